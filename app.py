@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets.shell import Destination, show, show_error
+from pages.widgets.shell.frame import Destination, show, show_error
 
 PAGES = [
     Destination("overview", "Overview", "home"),

@@ -71,7 +71,7 @@ def _listens(port: int) -> bool:
 
 
 class Tab:
-    """One browser tab on the app. A chart is known by the `key` that `pages.widgets.charts.chart` was given."""
+    """One browser tab on the app. A chart is known by the `key` that `pages.widgets.shell.charts.chart` was given."""
 
     def __init__(self, page: Page, address: str) -> None:
         self.page, self.address = page, address

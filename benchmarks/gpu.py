@@ -13,9 +13,9 @@ import torch
 import transformers
 
 import circuit_core as cc
-from circuit_core.engine.attribution import attribute_pairs
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
-from circuit_core.engine.model import Model
+from circuit_core.engine.models.model import Model
 from circuit_core.engine.refinement import refine
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.pair import Pair

@@ -14,7 +14,7 @@ from benchmarks.app_driver import Tab, launch, serve
 from benchmarks.app_speed import WINDOW, report
 from circuit_core.store.library import open_named
 from circuit_core.store.paths import home
-from pages.widgets.live_form import stored_pair
+from pages.widgets.live.form import stored_pair
 
 PAIRS = 9
 FIELDS = {"Clean prompt": "clean", "Corrupted prompt": "corrupted", "Answer": "answer", "Wrong answer": "wrong"}

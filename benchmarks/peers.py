@@ -18,11 +18,11 @@ import numpy as np
 import circuit_core as cc
 from circuit_core.data.encode import encode
 from circuit_core.data.tasks.catalog import generate
-from circuit_core.engine.attribution import attribute_pairs
-from circuit_core.engine.batch import shape_of
-from circuit_core.engine.devices import matmul_rate
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
-from circuit_core.engine.model import Model
+from circuit_core.engine.models.devices import matmul_rate
+from circuit_core.engine.models.model import Model
+from circuit_core.engine.runtime.batch import shape_of
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.pair import Pair
 

@@ -17,19 +17,19 @@ import torch
 import transformers
 
 import circuit_core as cc
+from circuit_core.compute.lazy_model import LazyModel
+from circuit_core.compute.scores import Scores
+from circuit_core.compute.workbench import Workbench
 from circuit_core.engine.evaluation import Evaluation
-from circuit_core.engine.sizing import Shape
+from circuit_core.engine.models.sizing import Shape
 from circuit_core.graph.circuit import Circuit
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.manifest import ModelInfo
 from circuit_core.schema.pair import Pair
 from circuit_core.store.cache import Chunk, fill
 from circuit_core.studies.examples import Examples
-from circuit_core.studies.execute import execute, prepare
-from circuit_core.studies.scores import Scores
-from circuit_core.studies.study_file import load_study
-from circuit_core.studies.subject import Subject
-from circuit_core.studies.workbench import Workbench
+from circuit_core.studies.running.execute import execute, prepare
+from circuit_core.studies.running.study_file import load_study
 
 TOKENIZER = "openai-community/gpt2"
 SOURCES = ["ioi/mixed", "ioi/letter", "ioi/3-person", "sequence/2-gram", "sequence/3-gram", "sequence/4-gram"]
@@ -68,7 +68,7 @@ class MadeUpEngine(Workbench):
 def llama_shaped() -> None:
     config = load_study({"name": "synthetic-8b", "data": {"sources": SOURCES}, "refinement": {"sizes": []}})
     graph = Graph(32, 32, 4096)
-    subject = SimpleNamespace(
+    lazy_model = SimpleNamespace(
         config=config.model,
         graph=graph,
         shape=Shape(graph, 128, 48, 14336, True, 128256),
@@ -78,8 +78,8 @@ def llama_shaped() -> None:
         device=torch.device("cpu"),
         is_loaded=True,
     )
-    bench = MadeUpEngine(subject)
-    examples = Examples.load(config.data, subject)
+    bench = MadeUpEngine(lazy_model)
+    examples = Examples.load(config.data, lazy_model)
     list(fill([chunk for _, chunk in bench.score_chunks(examples.pairs, examples.groups(), "eap-ig", 5).parts]))
     start = time.perf_counter()
     run = execute(config, bench, "synthetic", replace=True)
@@ -93,7 +93,7 @@ def many_examples(count: int) -> None:
         transformers.GPT2LMHeadModel(shape), tokenizer=transformers.AutoTokenizer.from_pretrained(TOKENIZER)
     )
     config = load_study({"name": "many", "data": {"sources": SOURCES, "examples": count}})
-    study = prepare(config, Workbench(Subject(config.model, model)))
+    study = prepare(config, Workbench(LazyModel(config.model, model)))
     start = time.perf_counter()
     study.scores(study.examples.groups())
     print(f"{count:,} examples: {1000 * (time.perf_counter() - start) / count:.2f} ms each, {peak()}")

@@ -10,10 +10,10 @@ _HOMES = {
     "UserError": "schema.errors",
     "attribute": "engine.api",
     "evaluate": "engine.api",
-    "load_model": "engine.loading",
+    "load_model": "engine.models.loading",
     "open_run": "store.library",
     "read_dataset": "data.readers",
-    "run_study": "studies.runner",
+    "run_study": "studies.running.runner",
     "top_edges": "graph.circuit",
 }
 __all__ = list(_HOMES)

@@ -12,7 +12,7 @@ import typer
 from circuit_core.schema.errors import UserError
 
 if TYPE_CHECKING:
-    from circuit_core.studies.progress import Reporter, Status
+    from circuit_core.compute.progress import Reporter, Status
 
 app = typer.Typer(
     help="Data-driven circuit discovery for language models.",
@@ -35,7 +35,7 @@ def _progress() -> Iterator["Reporter"]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-    from circuit_core.figures.quantities import duration
+    from circuit_core.queries.quantities import duration
 
     console, logged = Console(stderr=True, quiet=not _is_first_rank()), set()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
@@ -60,12 +60,12 @@ def run(
     replace: Annotated[bool, typer.Option("--replace", help="Do not keep an earlier run of this name.")] = False,
 ) -> None:
     """Run a study. If it is interrupted, the same command resumes it."""
-    from circuit_core.figures.quantities import duration, size_on_disk
-    from circuit_core.figures.summary import print_summary
+    from circuit_core.queries.quantities import duration, size_on_disk
+    from circuit_core.reports.terminal import print_summary
 
     if dry_run:
-        from circuit_core.studies.estimate import estimate_study
-        from circuit_core.studies.study_file import load_study
+        from circuit_core.studies.running.estimate import estimate_study
+        from circuit_core.studies.running.study_file import load_study
 
         cost = estimate_study(load_study(study))
         print(*(f"Left out: {row}" for row in cost.left_out), sep="\n", end="\n" * bool(cost.left_out))
@@ -74,7 +74,7 @@ def run(
         print(f"  memory  about {size_on_disk(cost.memory_bytes)}")
         print(f"  disk    about {size_on_disk(cost.disk_bytes)}, and the model's own files")
         return
-    from circuit_core.studies.runner import run_study
+    from circuit_core.studies.running.runner import run_study
 
     with _progress() as report:
         finished = run_study(study, name=name, report=report, replace=replace)
@@ -86,7 +86,7 @@ def run(
 @app.command()
 def summary(run: RunName, as_json: AsJson = False) -> None:
     """Print what a run found."""
-    from circuit_core.figures.summary import print_summary
+    from circuit_core.reports.terminal import print_summary
     from circuit_core.store.library import open_run
 
     if as_json:
@@ -105,9 +105,9 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Route new examples to a run's clusters, and measure its circuits on them."""
-    from circuit_core.figures.summary import print_applied
+    from circuit_core.reports.terminal import print_applied
     from circuit_core.store.library import open_run
-    from circuit_core.studies.apply import apply_run
+    from circuit_core.studies.dcd.apply import apply_run
 
     with _progress() as report:
         applied = apply_run(open_run(run), sources, examples=examples, seed=seed, held_out=held_out, report=report)
@@ -160,7 +160,7 @@ def explore(
 @app.command("list")
 def list_() -> None:
     """List the runs."""
-    from circuit_core.figures.summary import print_runs
+    from circuit_core.reports.terminal import print_runs
     from circuit_core.store.library import list_runs
 
     print_runs(list_runs())
@@ -186,7 +186,7 @@ def delete(run: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask
 @app.command()
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Empty it. Runs and notes stay.")] = False) -> None:
     """Show the size of the cache of scores and evaluations."""
-    from circuit_core.figures.quantities import size_on_disk
+    from circuit_core.queries.quantities import size_on_disk
     from circuit_core.store.cache import cache_folder, cache_size, clear_cache
 
     if clear:

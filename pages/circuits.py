@@ -1,8 +1,9 @@
 """What does a circuit look like, and how does it differ from another?"""
 
-from pages.widgets import circuit_files, circuit_views
-from pages.widgets.circuit_picker import pick
-from pages.widgets.page import Section, current_run, sections
+from pages.widgets.circuits import files as circuit_files
+from pages.widgets.circuits import sections as circuit_sections
+from pages.widgets.circuits.picker import pick
+from pages.widgets.shell.page import Section, current_run, sections
 
 run = current_run()
 choices = {
@@ -38,13 +39,13 @@ if run.results.kind != "dcd" or run.results.k < 2:
 section = sections(**choices)
 shown, other = pick(run, section)
 if section == "graph":
-    circuit_views.graph(run, shown, other)
+    circuit_sections.graph(run, shown, other)
 elif section == "heads":
-    circuit_views.heads(run, shown, other)
+    circuit_sections.heads(run, shown, other)
 elif section == "overlap":
-    circuit_views.overlap(run, shown, other)
+    circuit_sections.overlap(run, shown, other)
 elif section == "why":
-    circuit_views.why(run, shown, other)
+    circuit_sections.why(run, shown, other)
 else:
     circuit_files.downloads(run, shown)
     circuit_files.upload(run)

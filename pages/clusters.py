@@ -4,16 +4,16 @@ import streamlit as st
 
 from circuit_core.figures.cluster_charts import composition, k_curves
 from circuit_core.figures.cluster_map import colourings
-from circuit_core.figures.facts import results_of
-from circuit_core.figures.partition import own_partition, repartition
-from circuit_core.figures.quantities import percent
+from circuit_core.queries.partitions import own_partition, repartition
+from circuit_core.queries.quantities import percent
+from circuit_core.queries.run_facts import results_of
 from circuit_core.schema.config import ALGORITHMS
 from circuit_core.schema.results import DcdResults
-from pages.widgets import panels, text, view
-from pages.widgets.charts import chart
-from pages.widgets.evidence import evidence_section
-from pages.widgets.map_section import map_section, select
-from pages.widgets.page import Section, controls, current_run, sections
+from pages.widgets.clusters.evidence import evidence_section
+from pages.widgets.clusters.map_section import map_section, select
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.charts import chart
+from pages.widgets.shell.page import Section, controls, current_run, sections
 
 run = current_run()
 results = results_of(run, DcdResults)
@@ -47,8 +47,8 @@ with controls():
 
 def evaluate() -> None:
     # Imported here because browsing must stay light.
-    from circuit_core.studies.derive import reclustered
-    from circuit_core.studies.jobs import start_job
+    from circuit_core.studies.dcd.derive import reclustered
+    from circuit_core.studies.running.jobs import start_job
 
     start_job(reclustered(run, variant, k))
     view.go("new")

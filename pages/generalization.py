@@ -5,14 +5,14 @@ import streamlit as st
 from circuit_core.figures import generalization, style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import comparison_figure
-from circuit_core.figures.findings import low_accuracy
-from circuit_core.figures.quantities import decimal, percent, size_label
-from circuit_core.figures.score_tables import axis_table
+from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.reports.findings import low_accuracy
+from circuit_core.reports.score_tables import axis_table
 from circuit_core.schema.results import CrossDatasetResults
-from pages.widgets import panels, text, view
-from pages.widgets.charts import Point, chart
-from pages.widgets.page import controls, current_run, header, presenting, size_slider
-from pages.widgets.window import window_size
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.charts import Point, chart
+from pages.widgets.shell.page import controls, current_run, header, presenting, size_slider
+from pages.widgets.shell.window import window_size
 
 run = current_run()
 results, names = run.results, run.methods[run.main_method].circuits

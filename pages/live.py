@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.widgets.live_circuit import exact_section, switch_off_section
-from pages.widgets.live_lasso import lasso_section
-from pages.widgets.live_pair import pair_section
-from pages.widgets.page import Section, current_run, sections
+from pages.widgets.live.experiments import exact_section, switch_off_section
+from pages.widgets.live.lasso import lasso_section
+from pages.widgets.live.pair import pair_section
+from pages.widgets.shell.page import Section, current_run, sections
 
-st.html(Path(__file__).parent / "widgets" / "live.css")
+st.html(Path(__file__).parent / "widgets" / "live" / "live.css")
 run = current_run()
 choices = {
     "pair": Section(

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from circuit_core.schema.errors import UserError
-from circuit_core.studies.study_file import load_study
-from pages.widgets import text
-from pages.widgets.jobs import jobs_panel
-from pages.widgets.new_launch import launch_panel, name_field
-from pages.widgets.new_study import study_form
-from pages.widgets.page import header
+from circuit_core.studies.running.study_file import load_study
+from pages.widgets.new.jobs import jobs_panel
+from pages.widgets.new.launch import launch_panel, name_field
+from pages.widgets.new.study_form import study_form
+from pages.widgets.shell import text
+from pages.widgets.shell.page import header
 
 header(
     "What should the next run study?",

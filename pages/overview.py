@@ -3,16 +3,16 @@
 import streamlit as st
 
 from circuit_core.figures.cluster_map import cluster_map
-from circuit_core.figures.findings import finding, low_accuracy
 from circuit_core.figures.generalization import cross_matrix, mixture_curves
 from circuit_core.figures.method_charts import headline_bars
-from circuit_core.figures.score_tables import accuracy_table
+from circuit_core.reports.findings import finding, low_accuracy
+from circuit_core.reports.score_tables import accuracy_table
 from circuit_core.schema.results import DcdResults
-from pages.widgets import panels, text, view
-from pages.widgets.charts import Point, chart
-from pages.widgets.cluster_panel import cluster_card
-from pages.widgets.examples import selecting
-from pages.widgets.page import KIND_NAMES, current_run, header, presenting
+from pages.widgets.clusters.panel import cluster_card
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.charts import Point, chart
+from pages.widgets.shell.examples import selecting
+from pages.widgets.shell.page import KIND_NAMES, current_run, header, presenting
 
 run = current_run()
 results = run.results

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from circuit_core.figures.quantities import size_on_disk
+from circuit_core.queries.quantities import size_on_disk
 from circuit_core.store.cache import cache_size, clear_cache
 from circuit_core.store.library import list_runs
 from circuit_core.store.paths import home
-from pages.widgets import panels, text
-from pages.widgets.page import header
-from pages.widgets.run_list import run_row
+from pages.widgets.runs.run_list import run_row
+from pages.widgets.shell import panels, text
+from pages.widgets.shell.page import header
 
 
 @st.dialog("Clear the cache?")

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from small_studies import small_study
 
-from circuit_core.studies.runner import run_study
+from circuit_core.studies.running.runner import run_study
 
 
 def tiny_run(folder, name, **tables):

@@ -14,7 +14,7 @@ from circuit_core.analysis.clustering import (
     repeatable,
 )
 from circuit_core.analysis.features import sample_rows
-from circuit_core.schema.config import ClusteringConfig, Variant
+from circuit_core.schema.config import Algorithm, ClusteringConfig
 from circuit_core.schema.errors import DataError
 from circuit_core.schema.results import KCurves
 
@@ -25,7 +25,7 @@ MAX_SWEPT = 2000  # examples; the sweep runs k-means some 2,000 times
 
 
 def k_curves(
-    features: np.ndarray, variant: Variant, config: ClusteringConfig, bits: np.ndarray | None = None
+    features: np.ndarray, variant: Algorithm, config: ClusteringConfig, bits: np.ndarray | None = None
 ) -> KCurves:
     """Score every K from 2 to `config.k_max`, or to as many as the training examples `features` allow."""
     from sklearn.metrics import silhouette_score

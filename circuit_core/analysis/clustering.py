@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from circuit_core.analysis.features import ReductionKind, jaccard_distances, sample_rows
-from circuit_core.schema.config import ClusteringConfig, Distance, Variant
+from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
 from circuit_core.schema.errors import DataError
 
 RESTARTS = 10
@@ -15,11 +15,11 @@ MAX_LINKED = 20_000  # average linkage holds the distance of every pair
 MAX_MEDOID_SAMPLE = 2000
 
 
-def reduction_kind(variant: Variant) -> ReductionKind:
+def reduction_kind(variant: Algorithm) -> ReductionKind:
     return "pca" if variant == "kmeans-pca" else "svd"
 
 
-def distance_of(variant: Variant, config: ClusteringConfig) -> Distance:
+def distance_of(variant: Algorithm, config: ClusteringConfig) -> Distance:
     """The distance that a variant works with: only average linkage can use Jaccard."""
     return "euclidean" if config.distance == "jaccard" and variant != "agglomerative-svd" else config.distance
 
@@ -48,7 +48,7 @@ def count_distinct(points: np.ndarray) -> int:
 
 
 def cluster(
-    features: np.ndarray, variant: Variant, k: int, config: ClusteringConfig, bits: np.ndarray | None = None
+    features: np.ndarray, variant: Algorithm, k: int, config: ClusteringConfig, bits: np.ndarray | None = None
 ) -> np.ndarray:
     """[example]: its cluster, numbered from 0 by falling size. `bits` are needed for Jaccard distance only."""
     return cluster_each(features, variant, [k], config, bits)[0]
@@ -56,7 +56,7 @@ def cluster(
 
 def cluster_each(
     features: np.ndarray,
-    variant: Variant,
+    variant: Algorithm,
     ks: Sequence[int],
     config: ClusteringConfig,
     bits: np.ndarray | None = None,

@@ -15,7 +15,7 @@ from circuit_core.analysis.novelty import (
     core_distances,
     core_edges,
 )
-from circuit_core.schema.config import ClusteringConfig, Distance, Variant
+from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
 
 ATTENTION_STATISTICS = 4
 MAX_FITTED = 1500  # examples that the prompt router learns from
@@ -44,7 +44,12 @@ def nearest_centroid(
 
 
 def assign(
-    features: np.ndarray, bits: np.ndarray | None, train: np.ndarray, variant: Variant, k: int, config: ClusteringConfig
+    features: np.ndarray,
+    bits: np.ndarray | None,
+    train: np.ndarray,
+    variant: Algorithm,
+    k: int,
+    config: ClusteringConfig,
 ) -> np.ndarray:
     """[example]: its cluster. The rows `train` are clustered, and the others are routed to them."""
     fitted = cluster(features[train], variant, k, config, None if bits is None else bits[train])

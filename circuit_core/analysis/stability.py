@@ -10,13 +10,13 @@ from circuit_core.analysis.clustering import (
     linkage_distances,
     points_of,
 )
-from circuit_core.schema.config import ClusteringConfig, Variant
+from circuit_core.schema.config import Algorithm, ClusteringConfig
 
 
 def cluster_stability(
     features: np.ndarray,
     labels: np.ndarray,
-    variant: Variant,
+    variant: Algorithm,
     config: ClusteringConfig,
     resamples: int,
     seed: int,

@@ -6,9 +6,9 @@ import numpy as np
 
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset
-from circuit_core.engine.attribution import attribute_pairs
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
-from circuit_core.engine.model import Model
+from circuit_core.engine.models.model import Model
 from circuit_core.graph.circuit import Circuit
 from circuit_core.schema.config import Method
 from circuit_core.schema.pair import Pair

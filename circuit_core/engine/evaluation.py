@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from circuit_core.engine.batch import Batch, batches
-from circuit_core.engine.metric import kl_divergence, to_numpy
-from circuit_core.engine.model import Model
-from circuit_core.engine.patching import run_circuit
-from circuit_core.engine.wiring import Wiring, wire
+from circuit_core.engine.models.model import Model
+from circuit_core.engine.runtime.batch import Batch, batches
+from circuit_core.engine.runtime.metric import kl_divergence, to_numpy
+from circuit_core.engine.runtime.patching import run_circuit
+from circuit_core.engine.runtime.wiring import Wiring, wire
 from circuit_core.graph.circuit import Circuit
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.pair import Pair

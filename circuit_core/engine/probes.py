@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from circuit_core.engine.batch import fastest_rows, shape_of
-from circuit_core.engine.forward import forward
-from circuit_core.engine.metric import to_numpy
-from circuit_core.engine.model import Model, inverse_rms
-from circuit_core.engine.tokens import Tokens
-from circuit_core.engine.trace import Trace
+from circuit_core.engine.models.model import Model, inverse_rms
+from circuit_core.engine.runtime.batch import fastest_rows, shape_of
+from circuit_core.engine.runtime.forward import forward
+from circuit_core.engine.runtime.metric import to_numpy
+from circuit_core.engine.runtime.tokens import Tokens
+from circuit_core.engine.runtime.trace import Trace
 from circuit_core.schema.pair import Pair
 
 

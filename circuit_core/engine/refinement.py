@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from circuit_core.data.relabel import variations
-from circuit_core.engine.batch import Batch, fastest_rows, shape_of
 from circuit_core.engine.evaluation import evaluate_pairs
-from circuit_core.engine.metric import kl_divergence, to_numpy
-from circuit_core.engine.model import Model
-from circuit_core.engine.patching import run_circuit
-from circuit_core.engine.wiring import wire
+from circuit_core.engine.models.model import Model
+from circuit_core.engine.runtime.batch import Batch, fastest_rows, shape_of
+from circuit_core.engine.runtime.metric import kl_divergence, to_numpy
+from circuit_core.engine.runtime.patching import run_circuit
+from circuit_core.engine.runtime.wiring import wire
 from circuit_core.graph.circuit import Circuit, ranked
 from circuit_core.schema.pair import Pair
 

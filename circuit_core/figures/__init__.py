@@ -1,1 +1,1 @@
-"""From stored results to figures, layouts and reports."""
+"""Figures of stored results."""

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.figures import style
-from circuit_core.figures.circuit_layout import CLEARANCE, Frame, Layout, lay_out, node_stages
+from circuit_core.figures.drawing.layout import CLEARANCE, Frame, Layout, lay_out, node_stages
 from circuit_core.graph.graph import Graph
 
 Trace = dict[str, Any]

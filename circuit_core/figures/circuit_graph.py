@@ -9,8 +9,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.figures import style
-from circuit_core.figures.circuit_choice import strongest_compared, strongest_connected
 from circuit_core.figures.circuit_drawing import Kind, Look, Stroke, draw
+from circuit_core.figures.drawing.edge_choice import strongest_compared, strongest_connected
 from circuit_core.graph.circuit import Circuit
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import UserError

@@ -5,13 +5,14 @@ from functools import lru_cache
 import numpy as np
 import plotly.graph_objects as go
 
-from circuit_core.figures import facts, parts, style
+from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import node_label
 from circuit_core.figures.circuit_source import circuit_names, default_size
+from circuit_core.figures.elements import title, two_sided
 from circuit_core.figures.matrix import matrix
-from circuit_core.figures.parts import title, two_sided
-from circuit_core.figures.quantities import percent, size_label
 from circuit_core.graph.circuit import overlap_matrix
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import percent, size_label
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults, Swap
 from circuit_core.store.run import Run
@@ -39,7 +40,7 @@ def overlap_figure(
         for a, row in zip(names, texts, strict=True)
     ]
     titles = "", f"Jaccard overlap of the top {size_label(size)} of edges"
-    look = {"colorscale": "Blues", "colorbar": parts.colour_bar(tickformat=".1f")}
+    look = {"colorscale": "Blues", "colorbar": elements.colour_bar(tickformat=".1f")}
     return matrix(values, names, run.methods[method].circuits, texts, hovers, titles=titles, selected=selected, **look)
 
 
@@ -48,7 +49,7 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
 
     Use is a share of the cluster's own absolute score, so that a larger metric gap does not win every cell.
     """
-    results = facts.results_of(run, DcdResults)
+    results = run_facts.results_of(run, DcdResults)
     if "role_scores" not in run.array_names:
         raise UserError(f"The run {run.name!r} holds no scores by token role.")
     scores = run.array("role_scores")[[a, b]].astype(float)[..., 1:]  # the input's edges sum to the whole gap
@@ -76,7 +77,7 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
         titles=("Node", "Role of the token where it acts"),
         zmin=-limit,
         zmax=limit,
-        colorbar=parts.colour_bar(tickvals=[-limit, 0, limit], ticktext=ends),
+        colorbar=elements.colour_bar(tickvals=[-limit, 0, limit], ticktext=ends),
     )
     figure.update_traces(colorscale=two_sided(*map(style.cluster_colour, (a, b))), selector={"type": "heatmap"})
     figure.update_traces(customdata=[[name] for name in names for _ in roles], selector={"type": "bar"})
@@ -85,14 +86,14 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
 
 def swaps_between(run: Run, a: int, b: int) -> list[Swap]:
     """The measured swaps from `a` to `b` and back, as far as the run has them."""
-    checks = facts.results_of(run, DcdResults).checks
+    checks = run_facts.results_of(run, DcdResults).checks
     found = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
     return [found[pair] for pair in ((a, b), (b, a)) if pair in found]
 
 
 def swap_figure(run: Run, a: int, b: int) -> go.Figure:
     """Faithfulness on each cluster's held-out examples, as its circuit turns into the other's."""
-    results, swaps = facts.results_of(run, DcdResults), swaps_between(run, a, b)
+    results, swaps = run_facts.results_of(run, DcdResults), swaps_between(run, a, b)
     if not swaps:
         raise UserError(f"The run {run.name!r} measured no swap between these two clusters.")
     traces = []

@@ -11,10 +11,10 @@ import plotly.graph_objects as go
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure, comparison_figure
-from circuit_core.figures.facts import REFINED, numbered_as_clusters
-from circuit_core.figures.quantities import percent, size_label
 from circuit_core.graph.circuit import Circuit, top_edges
 from circuit_core.graph.formats import read_circuit, to_eap_json, to_graphml
+from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.run_facts import REFINED, numbered_as_clusters
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import Cluster, CrossDatasetResults, DcdResults
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
@@ -22,7 +22,7 @@ from circuit_core.store.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class NamedCircuit:
     """A circuit to show. `cluster` is the circuit of the main method that it stands for, if any."""
 
     name: str
@@ -57,7 +57,7 @@ def _circuit(run: Run, number: int, method: str, size: float) -> Circuit:
     return run.circuit(number, method, size)
 
 
-def stored(run: Run, circuit: int = 0, method: str | None = None, size: float | None = None) -> Shown:
+def stored(run: Run, circuit: int = 0, method: str | None = None, size: float | None = None) -> NamedCircuit:
     """One of the run's circuits; by default the main method's, at the headline size."""
     method = method or run.main_method
     if size is None and method in run.methods:
@@ -67,10 +67,10 @@ def stored(run: Run, circuit: int = 0, method: str | None = None, size: float | 
     cluster = circuit if numbered_as_clusters(run, method) else None
     colour = style.ACCENT if cluster is None else style.cluster_colour(cluster)
     name = circuit_names(run, method)[circuit]
-    return Shown(name, _circuit(run, circuit, method, size), scores, colour, method, circuit, size, cluster)
+    return NamedCircuit(name, _circuit(run, circuit, method, size), scores, colour, method, circuit, size, cluster)
 
 
-def cluster_of(run: Run, shown: Shown) -> Cluster | None:
+def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:
     return None if shown.cluster is None or run.results.kind != "dcd" else run.results.clusters[shown.cluster]
 
 
@@ -106,7 +106,7 @@ def measures(run: Run, method: str, number: int, size: float) -> list[Measure]:
     return [Measure(dataset, values[at], intervals[at]) for dataset, values, intervals in both]
 
 
-def whole_circuit(run: Run, shown: Shown) -> str:
+def whole_circuit(run: Run, shown: NamedCircuit) -> str:
     """A sentence on what was measured, which leaves no doubt that it took every edge and not only those drawn."""
     edges = f"With all {len(shown.circuit):,} edges"
     found = measures(run, shown.method, shown.number, shown.size) if shown.method else []
@@ -122,7 +122,7 @@ def whole_circuit(run: Run, shown: Shown) -> str:
     return f"{edges} ({size}), faithfulness is {values}{knockout}."
 
 
-def own_rows(run: Run, shown: Shown) -> np.ndarray:
+def own_rows(run: Run, shown: NamedCircuit) -> np.ndarray:
     """The rows of the held-out examples that a circuit is meant for."""
     if f"route/{shown.method}" in run.array_names:
         return run.held_out[run.array(f"route/{shown.method}") == shown.number]
@@ -132,7 +132,11 @@ def own_rows(run: Run, shown: Shown) -> np.ndarray:
 
 
 def picture(
-    run: Run, shown: Shown, other: Shown | None = None, look: Look | None = None, only: Literal[0, 1] | None = None
+    run: Run,
+    shown: NamedCircuit,
+    other: NamedCircuit | None = None,
+    look: Look | None = None,
+    only: Literal[0, 1] | None = None,
 ) -> go.Figure:
     """One circuit, or two compared, with the user's notes on its nodes."""
     look = replace(look or Look(), notes=read_notes(run).nodes)
@@ -142,13 +146,13 @@ def picture(
     return comparison_figure(run.graph, scores, circuits, (shown.name, other.name), colours(shown, other), look, only)
 
 
-def colours(shown: Shown, other: Shown) -> tuple[str, str]:
+def colours(shown: NamedCircuit, other: NamedCircuit) -> tuple[str, str]:
     """Two colours that differ, even for two circuits of one cluster or of none."""
     spare = style.cluster_colour(1) if shown.colour == style.ACCENT else style.ACCENT
     return shown.colour, spare if other.colour == shown.colour else other.colour
 
 
-def circuit_file(run: Run, shown: Shown, kind: Literal["graphml", "json"]) -> bytes:
+def circuit_file(run: Run, shown: NamedCircuit, kind: Literal["graphml", "json"]) -> bytes:
     """A whole circuit as GraphML or as the EAP-IG library's JSON, with the user's name and notes."""
     about = {"name": shown.name, "model": run.manifest.model.name, "run": run.name, "method": shown.method or ""}
     about |= {"size": f"{shown.size:g}", "note": "" if shown.cluster is None else cluster_notes(run)[shown.cluster]}
@@ -156,12 +160,12 @@ def circuit_file(run: Run, shown: Shown, kind: Literal["graphml", "json"]) -> by
     return write(shown.circuit, shown.scores, read_notes(run).nodes, **about)
 
 
-def file_stem(shown: Shown) -> str:
+def file_stem(shown: NamedCircuit) -> str:
     """Made of nothing that a user typed, so that it is safe on every file system."""
     return f"{shown.method}-{shown.number + 1}-{100 * shown.size:g}pct" if shown.method else "imported"
 
 
-def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> Shown:
+def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> NamedCircuit:
     """A circuit in the EAP-IG library's JSON, to set beside the run's own.
 
     A file straight from attribution marks no edge, or every one; then its top edges at the headline size are taken.
@@ -178,9 +182,11 @@ def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> Sh
             "Open a run of the circuit's model first."
         )
     if 0 < len(circuit) < run.graph.n_edges:
-        return Shown(name, Circuit(run.graph, circuit.mask), scores)
+        return NamedCircuit(name, Circuit(run.graph, circuit.mask), scores)
     if not scores.any():
         raise UserError("The file marks no circuit with in_graph, and all of its scores are zero.")
     size = run.results.size
     name = f"{name}, top {size_label(size)} by score (the file marks {'every' if len(circuit) else 'no'} edge)"
-    return Shown(name, Circuit(run.graph, top_edges(run.graph, scores, size).mask & (scores != 0)), scores, size=size)
+    return NamedCircuit(
+        name, Circuit(run.graph, top_edges(run.graph, scores, size).mask & (scores != 0)), scores, size=size
+    )

@@ -5,10 +5,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from circuit_core.analysis.verdict import FEWEST_EXAMPLES
-from circuit_core.figures import facts, parts, style
+from circuit_core.figures import elements, style
 from circuit_core.figures.matrix import matrix
-from circuit_core.figures.partition import Partition, own_partition
-from circuit_core.figures.quantities import percent, points
+from circuit_core.queries import run_facts
+from circuit_core.queries.partitions import Partition, own_partition
+from circuit_core.queries.quantities import percent, points
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import Checks, DcdResults
 from circuit_core.store.notes import cluster_names
@@ -20,8 +21,8 @@ CRITERIA = {"gap": "Gap", "gap-pooled": "Pooled gap", "silhouette": "Silhouette"
 def composition(run: Run, partition: Partition | None = None) -> go.Figure:
     """Each cluster's training examples by variant (the paper's Figure 5a). `customdata` is the cluster."""
     partition, train = partition or own_partition(run), (run.examples["split"] == "train").to_numpy()
-    counts = pd.crosstab(partition.labels[train], facts.variants(run)[train])
-    codes = {name: code for code, name in enumerate(sorted(set(facts.variants(run))))}  # as on the map
+    counts = pd.crosstab(partition.labels[train], run_facts.variants(run)[train])
+    codes = {name: code for code, name in enumerate(sorted(set(run_facts.variants(run))))}  # as on the map
     bars = [
         {
             "type": "bar",
@@ -46,14 +47,14 @@ def composition(run: Run, partition: Partition | None = None) -> go.Figure:
         bargap=0.25,
         uniformtext={"minsize": 13, "mode": "hide"},
         xaxis={"title": {"text": "Training examples"}, "fixedrange": True},
-        yaxis=parts.circuit_axis(partition.names),
+        yaxis=elements.circuit_axis(partition.names),
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     )
 
 
 def k_curves(run: Run, method: str | None = None, k: int | None = None) -> go.Figure:
     """A panel for each criterion, with the K that it takes starred and a line at `k`, by default the run's."""
-    clustering = facts.results_of(run, DcdResults).clusterings[method or run.main_method]
+    clustering = run_facts.results_of(run, DcdResults).clusterings[method or run.main_method]
     stored, figure = clustering.curves, style.new_figure(showlegend=False, margin={"t": 50})
     if not stored.ks:
         raise UserError("This run has no K curves: it has too few examples to compare values of K.")
@@ -81,7 +82,7 @@ def k_curves(run: Run, method: str | None = None, k: int | None = None) -> go.Fi
 
 
 def checks_of(run: Run) -> Checks:
-    checks = facts.results_of(run, DcdResults).checks
+    checks = run_facts.results_of(run, DcdResults).checks
     if checks is None:
         raise UserError("This run has no checks. Run its study again with `enabled = true` under [checks].")
     return checks
@@ -100,13 +101,13 @@ def separation(run: Run) -> go.Figure:
             values[pair.a, pair.b] = pair.advantage
             texts[pair.a, pair.b] = f"{round(100 * pair.advantage)}" + " ✓" * pair.holds
     titles = ("Held-out examples of", "Against the circuit of")
-    look: parts.Part = {"colorscale": "Purples", "showscale": False}
+    look: elements.Part = {"colorscale": "Purples", "showscale": False}
     return matrix(values, labels, labels, texts.tolist(), hovers.tolist(), titles=titles, **look)
 
 
 def stability_table(run: Run) -> pd.DataFrame:
     """Jaccard overlaps under resampling, and the clusters that each cannot be told from."""
-    clusters, mechanisms = facts.results_of(run, DcdResults).clusters, checks_of(run).verdict.mechanisms
+    clusters, mechanisms = run_facts.results_of(run, DcdResults).clusters, checks_of(run).verdict.mechanisms
     judged = [[one for one in group if clusters[one].n_held_out >= FEWEST_EXAMPLES] for group in mechanisms]
     alike = {
         one: ", ".join(clusters[other].label for other in group if other != one) or "–"

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from circuit_core.figures import facts, parts, style
-from circuit_core.figures.partition import Partition, own_partition
+from circuit_core.figures import elements, style
+from circuit_core.figures.hover import hover_texts
+from circuit_core.queries import run_facts
+from circuit_core.queries.partitions import Partition, own_partition
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run
 
@@ -26,14 +28,14 @@ def colourings(run: Run) -> dict[str, str]:
     fixed = {"cluster": "Cluster", "task": "Task", "variant": "Variant", "correct": "Correctness"}
     fixed |= {"faithfulness": "Faithfulness", "split": "Split", "unlike": "Unlike any cluster"}
     measured = {name: title for name, title in _MEASURES.items() if name in run.examples}
-    return fixed | measured | {name: f"Column: {name.removeprefix('data.')}" for name in facts.own_columns(run)}
+    return fixed | measured | {name: f"Column: {name.removeprefix('data.')}" for name in run_facts.own_columns(run)}
 
 
 def _values(run: Run, colour: str) -> pd.Series:
     """Floats for a colour scale, or text for a legend."""
     if colour == "faithfulness":
-        return pd.Series(facts.routed_faithfulness(run))
-    column = pd.Series(facts.variants(run)) if colour == "variant" else run.examples[colour]
+        return pd.Series(run_facts.routed_faithfulness(run))
+    column = pd.Series(run_facts.variants(run)) if colour == "variant" else run.examples[colour]
     if colour in ("correct", "unlike"):
         return column.map({True: "correct", False: "wrong"} if colour == "correct" else {True: "unlike", False: "like"})
     text = column.astype(object).where(column.notna(), "").map(str)
@@ -54,7 +56,7 @@ def _groups(run: Run, colour: str, partition: Partition) -> list[tuple[str, np.n
         known = np.flatnonzero(np.isfinite(values))
         title = {"text": style.wrapped(colourings(run)[colour]), "side": "right"}
         scale = {"color": values.to_numpy()[known], "colorscale": style.FAITHFULNESS_SCALE, "showscale": True}
-        scale["colorbar"] = parts.colour_bar(title=title, tickformat="" if colour.startswith("data.") else ".0%")
+        scale["colorbar"] = elements.colour_bar(title=title, tickformat="" if colour.startswith("data.") else ".0%")
         if colour == "faithfulness":
             scale["cmin"], scale["cmax"] = style.FAITHFULNESS_RANGE
         unknown = "not held out, or undefined" if colour == "faithfulness" else "no value"
@@ -88,7 +90,10 @@ def _labels(points: np.ndarray, clusters: np.ndarray, texts: list[str]) -> list[
         place = places[np.argmin(crossed + covered + 0.002 * np.arange(len(places)))]
         taken.append((place, half))
         colour, (x, y) = style.cluster_colour(cluster), island[np.abs(island - place).sum(axis=1).argmin()] * pixel
-        label: parts.Part = {"text": f"<b>{style.escape(texts[cluster])}</b>", "font": {"color": style.ink_on(colour)}}
+        label: elements.Part = {
+            "text": f"<b>{style.escape(texts[cluster])}</b>",
+            "font": {"color": style.ink_on(colour)},
+        }
         label |= {"bgcolor": colour, "borderpad": 2, "arrowcolor": colour, "arrowhead": 0, "arrowwidth": 1.5}
         anchor = {"axref": "x", "ayref": "y", "ax": place[0] * pixel[0], "ay": place[1] * pixel[1]}
         labels.append(label | anchor | {"x": x, "y": y, "standoff": 5})
@@ -111,7 +116,7 @@ def cluster_map(
     partition = partition or own_partition(run)
     if colour not in colourings(run):
         raise UserError(f"The map cannot be coloured by {colour!r}. Choose from {', '.join(colourings(run))}.")
-    points, hover = run.examples[["x", "y"]].to_numpy(np.float32), facts.hover_texts(run)
+    points, hover = run.examples[["x", "y"]].to_numpy(np.float32), hover_texts(run)
     kind, size = ("scatter", 9) if len(points) <= MOST_VECTOR_POINTS else ("scattergl", 5)
     opacity = np.full(len(points), FADED)
     opacity[slice(None) if lit is None else lit] = 0.85

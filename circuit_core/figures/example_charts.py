@@ -4,8 +4,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.analysis.projection import neighbours
-from circuit_core.figures import facts, parts, style
-from circuit_core.figures.quantities import percent, size_label
+from circuit_core.figures import elements, style
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import percent, size_label
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
@@ -18,7 +19,7 @@ def nearest_examples(run: Run, row: int) -> np.ndarray:
         return neighbours(run.array("features/pca"), row, len(run.examples))
     top = run.array("top_edges")
     shared = np.isin(top, top[row][top[row] >= 0]).sum(axis=1)
-    order = np.lexsort((facts.variants(run) != facts.variants(run)[row], -shared))  # some were never attributed
+    order = np.lexsort((run_facts.variants(run) != run_facts.variants(run)[row], -shared))  # some were never attributed
     return order[order != row]
 
 
@@ -28,7 +29,7 @@ def showcase(run: Run, circuit: int = 0) -> int:
         own = np.flatnonzero(run.examples["dataset"] == run.methods[run.main_method].circuits[circuit])
         rows = own if len(own) else np.arange(len(run.examples))
         return int(rows[np.argmax(run.array("top_edges")[rows, 0] >= 0)])
-    routed = facts.routed_faithfulness(run)
+    routed = run_facts.routed_faithfulness(run)
     measured = np.flatnonzero((run.examples["cluster"] == circuit) & run.examples["correct"] & np.isfinite(routed))
     if not len(measured):
         return run.results.clusters[circuit].typical[0]
@@ -48,16 +49,16 @@ def circuit_bars(run: Run, row: int, size: float | None = None) -> go.Figure:
         raise UserError(f"Example {row} is not held out, so no circuit was measured on it.")
     column, names = int(np.flatnonzero(run.held_out == row)[0]), cluster_names(run)
     is_dcd, numbers = isinstance(run.results, DcdResults), list(range(len(names)))
-    sizes = facts.headline_sizes(run, size) if is_dcd else {run.main_method: facts.size_of(run, size)}
-    values = facts.example_faithfulness(run, size=size)[:, column]
+    sizes = run_facts.headline_sizes(run, size) if is_dcd else {run.main_method: run_facts.size_of(run, size)}
+    values = run_facts.example_faithfulness(run, size=size)[:, column]
     colours = [style.cluster_colour(number) for number in numbers]
     bars = {"type": "bar", "orientation": "h", "x": values, "y": numbers, "customdata": numbers, "showlegend": False}
     traces = [bars | {"marker": {"color": colours, "line": {"width": 0}}, "hovertemplate": "%{x:.0%}<extra></extra>"}]
     # The numbers stand in a column of their own, clear of the bars and the diamonds.
     number = {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 6, "showarrow": False}
-    if facts.REFINED in sizes:
-        refined = facts.example_faithfulness(run, facts.REFINED, sizes[facts.REFINED])[:, column]
-        name = f"refined, at {size_label(sizes[facts.REFINED])}"
+    if run_facts.REFINED in sizes:
+        refined = run_facts.example_faithfulness(run, run_facts.REFINED, sizes[run_facts.REFINED])[:, column]
+        name = f"refined, at {size_label(sizes[run_facts.REFINED])}"
         marker = {"symbol": "diamond", "size": 11, "color": style.NEUTRAL, "line": {"width": 1, "color": "white"}}
         dots = {"x": refined, "y": numbers, "customdata": numbers, "mode": "markers", "marker": marker, "name": name}
         traces.append(dots | {"hovertemplate": f"%{{x:.0%}} {name}<extra></extra>"})
@@ -65,8 +66,8 @@ def circuit_bars(run: Run, row: int, size: float | None = None) -> go.Figure:
     return style.new_figure(
         traces,
         xaxis={"title": {"text": title}, "tickformat": ".0%", "fixedrange": True},
-        yaxis=parts.circuit_axis(names),
-        shapes=[parts.FULL_MODEL_LINE | {"xref": "x", "yref": "paper", "x0": 1, "y0": 0}],
+        yaxis=elements.circuit_axis(names),
+        shapes=[elements.FULL_MODEL_LINE | {"xref": "x", "yref": "paper", "x0": 1, "y0": 0}],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
         showlegend=len(traces) > 1,
         annotations=[number | {"y": y, "text": f"<b>{percent(value)}</b>"} for y, value in enumerate(values)],

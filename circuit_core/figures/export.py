@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from circuit_core.figures import style
-from circuit_core.figures.circuit_source import Shown, circuit_file, file_stem, stored
-from circuit_core.figures.circuit_tables import edge_table
-from circuit_core.figures.facts import REFINED
-from circuit_core.figures.outline import outline
-from circuit_core.figures.report import figures_of, report
-from circuit_core.figures.tables import run_tables, to_csv
+from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, file_stem, stored
+from circuit_core.queries.run_facts import REFINED
+from circuit_core.reports.circuit_tables import edge_table
+from circuit_core.reports.csv_tables import run_tables, to_csv
+from circuit_core.reports.html_report import figures_of, report
+from circuit_core.reports.outline import outline
 from circuit_core.schema.errors import UserError
 from circuit_core.store.files import whole_file
 from circuit_core.store.run import Run
@@ -25,7 +25,7 @@ DEFAULT_FORMATS = FORMATS[:4]  # those that need no browser
 _ELSEWHERE = "The app and the HTML report save any figure as SVG or PNG without it."
 
 
-def _circuits(run: Run) -> Iterator[Shown]:
+def _circuits(run: Run) -> Iterator[NamedCircuit]:
     """The main method's at the headline size, and the refined ones at each of theirs."""
     wanted = [(run.main_method, run.results.size)]
     wanted += [(REFINED, size) for size in run.methods[REFINED].sizes] if REFINED in run.methods else []

@@ -3,20 +3,22 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from circuit_core.figures import facts, parts, style
-from circuit_core.figures.quantities import percent, size_label
+from circuit_core.figures import elements, style
+from circuit_core.figures.hover import hover_texts
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import percent, size_label
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
 
 
-def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) -> tuple[list[parts.Part], list[str]]:
+def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) -> tuple[list[elements.Part], list[str]]:
     """One method's traces from height `top` downward, and the labels of its rows."""
-    values, route = facts.example_faithfulness(run, method, size)[:, order], run.array(f"route/{method}")[order]
+    values, route = run_facts.example_faithfulness(run, method, size)[:, order], run.array(f"route/{method}")[order]
     # Another method's groups are not the run's clusters, so they do not borrow the clusters' labels.
     labels = circuits = [f"#{number + 1}" for number in range(len(values))]
-    if facts.numbered_as_clusters(run, method):
-        circuits, labels = run.methods[run.main_method].circuits, parts.circuit_axis(cluster_names(run))["ticktext"]
+    if run_facts.numbered_as_clusters(run, method):
+        circuits, labels = run.methods[run.main_method].circuits, elements.circuit_axis(cluster_names(run))["ticktext"]
     listing = [
         "  ".join(
             f"{style.escape(name)} <b>{percent(value)}</b>" + "<br>" * (place % 5 == 4)
@@ -24,7 +26,7 @@ def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) ->
         )
         for of_example in values.T.tolist()
     ]
-    hover = facts.hover_texts(run)[run.held_out[order]] + "<br><br>" + np.array(listing, dtype=object)
+    hover = hover_texts(run)[run.held_out[order]] + "<br><br>" + np.array(listing, dtype=object)
     if len(values) > 1:
         values, labels = np.vstack([values, values[route, np.arange(len(route))]]), [*labels, "<b>Routed</b>"]
         hover += np.array([f"<br>Routed to {style.escape(circuits[circuit])}" for circuit in route], dtype=object)
@@ -41,14 +43,14 @@ def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None
 
     Columns are ordered by task, variant and cluster. A click reports the example's row as `customdata`.
     """
-    measured, method = facts.results_of(run, DcdResults).methods, method or run.main_method
-    size = facts.size_of(run, size, method)
-    beside = (name for name in (facts.REFINED, "k-random") if name in measured and size in run.methods[name].sizes)
-    variants = facts.variants(run)[run.held_out].astype(str)
+    measured, method = run_facts.results_of(run, DcdResults).methods, method or run.main_method
+    size = run_facts.size_of(run, size, method)
+    beside = (name for name in (run_facts.REFINED, "k-random") if name in measured and size in run.methods[name].sizes)
+    variants = run_facts.variants(run)[run.held_out].astype(str)
     order = np.lexsort((run.array(f"route/{run.main_method}"), variants))
     names, starts, counts = np.unique(variants[order], return_index=True, return_counts=True)
 
-    traces: list[parts.Part] = []
+    traces: list[elements.Part] = []
     ticks: dict[float, str] = {}
     headings, borders, top = [], [], 0.0
     for name in dict.fromkeys((method, *beside)):
@@ -61,7 +63,7 @@ def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None
         traces, top = traces + block, top + len(labels)
 
     low, high = style.FAITHFULNESS_RANGE
-    bar = parts.colour_bar(tickvals=[low, 0.5, high], ticktext=["≤ 0%", "50%", "≥ 100%"])
+    bar = elements.colour_bar(tickvals=[low, 0.5, high], ticktext=["≤ 0%", "50%", "≥ 100%"])
     return style.new_figure(
         traces,
         coloraxis={"colorscale": style.FAITHFULNESS_SCALE, "cmin": low, "cmax": high, "colorbar": bar},

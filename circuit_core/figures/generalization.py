@@ -3,20 +3,21 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from circuit_core.figures import facts, parts, style
+from circuit_core.figures import elements, style
 from circuit_core.figures.matrix import matrix
-from circuit_core.figures.quantities import decimal, percent
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import decimal, percent
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import CrossAtSize, CrossDatasetResults, MixtureResults, Transfer
 from circuit_core.store.run import Run
 
 MATRICES = {"faithfulness": "Faithfulness", "transfer": "Transfer ratio", "jaccard": "Jaccard"}
-_JACCARD_LOOK = {"colorscale": "Blues", "colorbar": parts.colour_bar(tickformat=".1f", title={"text": "Jaccard"})}
+_JACCARD_LOOK = {"colorscale": "Blues", "colorbar": elements.colour_bar(tickformat=".1f", title={"text": "Jaccard"})}
 
 
 def cross_at(run: Run, size: float | None = None) -> CrossAtSize:
-    results = facts.results_of(run, CrossDatasetResults)
-    return results.by_size[results.sizes.index(facts.size_of(run, size))]
+    results = run_facts.results_of(run, CrossDatasetResults)
+    return results.by_size[results.sizes.index(run_facts.size_of(run, size))]
 
 
 def largest_drop(run: Run, size: float | None = None) -> tuple[int, int]:
@@ -26,7 +27,7 @@ def largest_drop(run: Run, size: float | None = None) -> tuple[int, int]:
     """
     values = np.array(cross_at(run, size).faithfulness, dtype=float)
     drops = np.nan_to_num(values.diagonal()[:, None] - values, nan=-1e9)
-    low = np.array(facts.low_datasets(run, facts.results_of(run, CrossDatasetResults).datasets))
+    low = np.array(run_facts.low_datasets(run, run_facts.results_of(run, CrossDatasetResults).datasets))
     if np.count_nonzero(~low) >= 2:
         drops[low] = drops[:, low] = -np.inf
     np.fill_diagonal(drops, -np.inf)
@@ -58,9 +59,12 @@ def cross_matrix(
     run: Run, measure: str = "faithfulness", size: float | None = None, selected: tuple[int, int] | None = None
 ) -> go.Figure:
     """One of `MATRICES`. Row: where the circuit was found; column: where it is evaluated; a yardstick below."""
-    at, names = cross_at(run, size), facts.dataset_labels(run, facts.results_of(run, CrossDatasetResults).datasets)
+    at, names = (
+        cross_at(run, size),
+        run_facts.dataset_labels(run, run_facts.results_of(run, CrossDatasetResults).datasets),
+    )
     titles = ("Circuit found on", "Evaluated on")
-    look: parts.Part = {"showscale": False}  # every cell holds its number
+    look: elements.Part = {"showscale": False}  # every cell holds its number
     if measure == "faithfulness":
         values, yardstick = [*at.faithfulness, at.random_edges], ["random edges"]
         texts = [[percent(value) for value in row] for row in values]
@@ -86,10 +90,10 @@ def cross_matrix(
 
 def transfer_curve(run: Run, source: int, target: int) -> go.Figure:
     """The source's circuit on the target by size, beside each dataset's own circuit and random edges."""
-    results = facts.results_of(run, CrossDatasetResults)
+    results = run_facts.results_of(run, CrossDatasetResults)
     names, curves = results.datasets, {}
     for circuit, on, dash in ((source, source, "dash"), (target, target, "dash"), (source, target, "solid")):
-        curves[circuit, on] = parts.curve(
+        curves[circuit, on] = elements.curve(
             f"{names[circuit]} circuit on {'itself' if circuit == on else names[on]}",
             results.sizes,
             [at.faithfulness[circuit][on] for at in results.by_size],
@@ -97,22 +101,22 @@ def transfer_curve(run: Run, source: int, target: int) -> go.Figure:
             {"color": style.cluster_colour(circuit), "dash": dash, "width": 3.5 if dash == "solid" else 2},
         )
     chance = [at.random_edges[target] for at in results.by_size]
-    random = parts.curve("random edges", results.sizes, chance, None, {"color": style.NEUTRAL, "dash": "dot"})
+    random = elements.curve("random edges", results.sizes, chance, None, {"color": style.NEUTRAL, "dash": "dot"})
     return style.new_figure(
         [*reversed(curves.values()), random],
-        xaxis=parts.size_axis([size for size in (0.001, 0.01, 0.1, 1) if size >= results.sizes[0]]),
+        xaxis=elements.size_axis([size for size in (0.001, 0.01, 0.1, 1) if size >= results.sizes[0]]),
         yaxis={"title": {"text": "Faithfulness"}, "tickformat": ".0%"},
-        shapes=[parts.FULL_MODEL_LINE],
+        shapes=[elements.FULL_MODEL_LINE],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "trace"},
     )
 
 
 def mixture_curves(run: Run, size: float | None = None) -> go.Figure:
     """Each mixture's circuit on both datasets (the paper's Figure 3). `customdata` is the mixture's number."""
-    results = facts.results_of(run, MixtureResults)
-    place, names = results.sizes.index(facts.size_of(run, size)), facts.dataset_labels(run, results.datasets)
+    results = run_facts.results_of(run, MixtureResults)
+    place, names = results.sizes.index(run_facts.size_of(run, size)), run_facts.dataset_labels(run, results.datasets)
     curves = [
-        parts.curve(
+        elements.curve(
             f"on {name}",
             results.shares,
             [mixture[dataset][place] for mixture in results.faithfulness],
@@ -126,15 +130,15 @@ def mixture_curves(run: Run, size: float | None = None) -> go.Figure:
         curves,
         xaxis={"title": {"text": share}, "tickformat": ".0%", "fixedrange": True},
         yaxis={"title": {"text": "Faithfulness"}, "tickformat": ".0%", "fixedrange": True},
-        shapes=[parts.FULL_MODEL_LINE],
+        shapes=[elements.FULL_MODEL_LINE],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "trace"},
     )
 
 
 def mixture_overlap(run: Run, size: float | None = None, selected: tuple[int, int] | None = None) -> go.Figure:
     """The Jaccard overlap between the circuits of every two mixtures."""
-    results = facts.results_of(run, MixtureResults)
-    values = results.jaccard[results.sizes.index(facts.size_of(run, size))]
+    results = run_facts.results_of(run, MixtureResults)
+    values = results.jaccard[results.sizes.index(run_facts.size_of(run, size))]
     shares, texts = list(map(percent, results.shares)), [list(map(decimal, row)) for row in values]
     hovers = [
         [f"{one} and {other}: Jaccard <b>{cell}</b>" for other, cell in zip(shares, row, strict=True)]

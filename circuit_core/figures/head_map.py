@@ -5,18 +5,20 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
-from circuit_core.figures.circuit_source import Shown, colours
-from circuit_core.figures.parts import SHEER, SOLID, title, two_sided
+from circuit_core.figures.circuit_source import NamedCircuit, colours
+from circuit_core.figures.elements import SHEER, SOLID, title, two_sided
 
 
-def importance(shown: Shown) -> np.ndarray:
+def importance(shown: NamedCircuit) -> np.ndarray:
     """[layer, head, then the MLP]: each node's share of the absolute score on the circuit's edges that leave nodes."""
     graph, edges = shown.circuit.graph, shown.circuit.edges
     leaving = np.bincount(graph.edge_source[edges], np.abs(shown.scores[edges]), graph.n_sources)[1:]
     return (leaving / (leaving.sum() or 1)).reshape(graph.n_layers, graph.n_heads + 1)
 
 
-def head_map(shown: Shown, other: Shown | None = None, node: str | None = None, height: int = 520) -> go.Figure:
+def head_map(
+    shown: NamedCircuit, other: NamedCircuit | None = None, node: str | None = None, height: int = 520
+) -> go.Figure:
     """Importance by layer and head, or the difference between two circuits. A cell's `customdata` is its node."""
     graph = shown.circuit.graph
     shares = importance(shown) - (importance(other) if other else 0)

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from circuit_core.figures import parts, style
+from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure
-from circuit_core.figures.circuit_source import Shown
+from circuit_core.figures.circuit_source import NamedCircuit
 from circuit_core.figures.cluster_map import cluster_map
-from circuit_core.figures.quantities import percent
+from circuit_core.queries.quantities import percent
 from circuit_core.store.run import Run
 
 _OFF = "#D2003C"
@@ -47,15 +47,15 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
     return style.new_figure(
         traces,
         xaxis={"title": {"text": "Faithfulness on this pair"}, "tickformat": ".0%", "fixedrange": True, "range": span},
-        yaxis=parts.circuit_axis(names),
-        shapes=[parts.FULL_MODEL_LINE | {"xref": "x", "yref": "paper", "x0": 1, "y0": 0}],
+        yaxis=elements.circuit_axis(names),
+        shapes=[elements.FULL_MODEL_LINE | {"xref": "x", "yref": "paper", "x0": 1, "y0": 0}],
         legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "itemclick": False},
         bargap=0.25,
         height=110 + 20 * (len(series) + 0.3) * len(names),
     )
 
 
-def switched_off_figure(shown: Shown, off: Collection[str], look: Look) -> go.Figure:
+def switched_off_figure(shown: NamedCircuit, off: Collection[str], look: Look) -> go.Figure:
     """A circuit with a ring on each node that is off and a cross on each edge that is cut. Nothing moves."""
     figure = circuit_figure(shown.circuit.graph, shown.scores, shown.circuit, look)
     ring = {"symbol": "circle-open", "size": 46 * look.scale, "color": _OFF, "line": {"width": 3.5}}

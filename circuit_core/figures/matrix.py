@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from circuit_core.figures import parts, style
+from circuit_core.figures import elements, style
 
 
 def matrix(
@@ -27,8 +27,8 @@ def matrix(
     says otherwise, and NaN is grey.
     """
     low, high = style.FAITHFULNESS_RANGE
-    cells: parts.Part = {"type": "heatmap", "z": values, "zmin": low, "zmax": high, "xgap": 2, "ygap": 2}
-    cells |= {"colorscale": style.FAITHFULNESS_SCALE, "colorbar": parts.colour_bar(tickformat=".0%")} | heatmap
+    cells: elements.Part = {"type": "heatmap", "z": values, "zmin": low, "zmax": high, "xgap": 2, "ygap": 2}
+    cells |= {"colorscale": style.FAITHFULNESS_SCALE, "colorbar": elements.colour_bar(tickformat=".0%")} | heatmap
     shades = np.clip((np.nan_to_num(values).ravel() - cells["zmin"]) / (cells["zmax"] - cells["zmin"]), 0, 1)
     colours = sample_colorscale(cells["colorscale"], shades, colortype="tuple")
     inks = [style.ink_on("#" + bytes(round(255 * part) for part in colour).hex()) for colour in colours]

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from circuit_core.figures import facts, parts, style
-from circuit_core.figures.quantities import decimal, percent, size_label
+from circuit_core.figures import elements, style
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
@@ -20,7 +21,7 @@ MEASURES = {
 }
 # A colour and a dash each. Any method not listed, such as a control, starts hidden in the legend.
 _LOOKS = {
-    facts.REFINED: ("#E0447C", "solid"),
+    run_facts.REFINED: ("#E0447C", "solid"),
     "k-random": ("#A67A1E", "dash"),
     "k-representative": ("#3AA6A0", "dashdot"),
     "random": (style.NEUTRAL, "dot"),
@@ -46,34 +47,34 @@ def faithfulness_curves(run: Run, measure: str = "routed") -> go.Figure:
     """One of `MEASURES` by circuit size for every method, with the band across DCD variants (the paper's Figure 4)."""
     if measure not in MEASURES:
         raise UserError(f"There is no measure {measure!r}. Choose from {', '.join(MEASURES)}.")
-    results = facts.results_of(run, DcdResults)
+    results = run_facts.results_of(run, DcdResults)
     shown, hidden = [], []
     for place, (method, result) in enumerate(results.methods.items()):
         look = _looks(run).get(method)
         colour, dash = look or (style.category_colour(place), "longdash")
-        trace = parts.curve(
+        trace = elements.curve(
             run.methods[method].label,
             results.sizes,
             getattr(result, measure),
             result.intervals.get(measure),
-            {"color": colour, "dash": dash, "width": 3.5 if method in (run.main_method, facts.REFINED) else 2},
+            {"color": colour, "dash": dash, "width": 3.5 if method in (run.main_method, run_facts.REFINED) else 2},
         )
         if trace["x"] and look:
-            shown.append(trace | {"legendrank": 1 if method in (run.main_method, facts.REFINED) else 1000})
+            shown.append(trace | {"legendrank": 1 if method in (run.main_method, run_facts.REFINED) else 1000})
         elif trace["x"]:
             hidden.append(trace | {"visible": "legendonly"})
     return style.new_figure(
         [*shown, *_variant_band(results, measure), *hidden],
         legend={"itemsizing": "trace", "itemwidth": 44},
-        xaxis=parts.size_axis(results.sizes),
+        xaxis=elements.size_axis(results.sizes),
         yaxis={"title": {"text": MEASURES[measure]}, "tickformat": ".2f" if measure in ("error", "kl") else ".0%"},
-        shapes=[] if measure in ("error", "kl") else [parts.FULL_MODEL_LINE],
+        shapes=[] if measure in ("error", "kl") else [elements.FULL_MODEL_LINE],
         showlegend=True,
     )
 
 
-def _headline_bar(run: Run, method: str, size: float, y: int) -> parts.Part:
-    results = facts.results_of(run, DcdResults)
+def _headline_bar(run: Run, method: str, size: float, y: int) -> elements.Part:
+    results = run_facts.results_of(run, DcdResults)
     result, place = results.methods[method], results.sizes.index(size)
     value, interval = result.routed[place], result.intervals["routed"][place]
     also = f"error {decimal(result.error[place])} · KL {decimal(result.kl[place], digits=3)}"
@@ -84,7 +85,7 @@ def _headline_bar(run: Run, method: str, size: float, y: int) -> parts.Part:
         "y": [y],
         "width": 0.44,
         "marker": {"color": _looks(run)[method][0], "line": {"width": 0}},
-        "error_x": parts.error_bars([value], [interval]) | {"color": "#B4BAC6"},
+        "error_x": elements.error_bars([value], [interval]) | {"color": "#B4BAC6"},
         "text": f"<b> {percent(value)}</b>  <span style='font-size:0.85em'>{also}</span>",
         "insidetextanchor": "start",
         "insidetextfont": {"color": "white"},
@@ -97,9 +98,9 @@ def _headline_bar(run: Run, method: str, size: float, y: int) -> parts.Part:
 
 def headline_bars(run: Run, size: float | None = None) -> go.Figure:
     """Routed faithfulness of the main methods with its interval, error and KL, and best-of-K as a diamond."""
-    results = facts.results_of(run, DcdResults)
+    results = run_facts.results_of(run, DcdResults)
     bars, titles, bounds = [], [], []
-    for y, (method, at) in enumerate(facts.headline_sizes(run, size).items()):
+    for y, (method, at) in enumerate(run_facts.headline_sizes(run, size).items()):
         label, count = style.escape(run.methods[method].label), len(run.methods[method].circuits)
         bars.append(_headline_bar(run, method, at, y))
         titles.append(f"<b>{label}</b>  {count} circuit{'s' * (count > 1)} of {size_label(at)} of edges")

@@ -6,12 +6,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.figures import style
-from circuit_core.figures.circuit_choice import node_edges
 from circuit_core.figures.circuit_drawing import node_label, targets
-from circuit_core.figures.circuit_source import Shown
+from circuit_core.figures.circuit_source import NamedCircuit
+from circuit_core.figures.drawing.edge_choice import node_edges
 from circuit_core.figures.head_tags import ATTENTION_KINDS
-from circuit_core.figures.quantities import percent
 from circuit_core.graph.graph import Graph
+from circuit_core.queries.quantities import percent
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run
 
@@ -83,7 +83,7 @@ def attention_figure(run: Run, head: str, cluster: int = 0, size: int = 420) -> 
     )
 
 
-def node_edges_figure(shown: Shown, node: str, count: int = 6) -> go.Figure:
+def node_edges_figure(shown: NamedCircuit, node: str, count: int = 6) -> go.Figure:
     """A node's strongest inputs and outputs in the whole circuit. A row's `customdata` is the node at its far end."""
     graph = shown.circuit.graph
     sides = node_edges(shown.circuit, shown.scores, graph.node_names.index(node))

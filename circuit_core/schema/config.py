@@ -12,14 +12,14 @@ SIZES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 Kind = Literal["dcd", "cross-dataset", "mixture"]
 Method = Literal["eap-ig", "eap", "exact"]
 Dtype = Literal["float32", "bfloat16"]
-Variant = Literal["kmeans-pca", "kmeans-svd", "agglomerative-svd", "divisive-svd"]
+Algorithm = Literal["kmeans-pca", "kmeans-svd", "agglomerative-svd", "divisive-svd"]
 Distance = Literal["euclidean", "cosine", "jaccard"]
 Criterion = Literal["gap", "gap-pooled", "silhouette", "elbow"]
 Baseline = Literal["eap-ig", "eap", "exact", "random", "k-random", "k-representative"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Sizes = Annotated[tuple[Share, ...], AfterValidator(lambda sizes: tuple(sorted(set(sizes))))]
 
-ALGORITHMS: dict[Variant, str] = {
+ALGORITHMS: dict[Algorithm, str] = {
     "kmeans-pca": "k-means, PCA",
     "kmeans-svd": "k-means, SVD",
     "agglomerative-svd": "average linkage, SVD",
@@ -54,7 +54,7 @@ class CircuitsConfig(Settings):
 
 
 class ClusteringConfig(Settings):
-    variants: tuple[Variant, ...] = Field(("kmeans-pca",), min_length=1)  # the first is the run's own
+    variants: tuple[Algorithm, ...] = Field(("kmeans-pca",), min_length=1)  # the first is the run's own
     binarise: bool = True
     gamma: Share = 0.99
     dimensions: int = Field(20, ge=2)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from circuit_core.compute import cost
+from circuit_core.compute.scores import Scores
+from circuit_core.compute.workbench import Workbench
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.results import Accuracy, Results
-from circuit_core.studies import cost
 from circuit_core.studies.examples import Examples
-from circuit_core.studies.methods import Found, Measured, measure
-from circuit_core.studies.scores import Scores
-from circuit_core.studies.workbench import Workbench
+from circuit_core.studies.methods import CircuitFamily, Measured, measure
 
 FEWEST_TO_CLUSTER = 10
 _WATCHED_EXAMPLES = 12
@@ -64,15 +64,17 @@ class Context:
         also = () if self.config.attribution.method == "exact" else (self.config.circuits.split,)
         return self.scores(self.examples.groups("train", *also))
 
-    def circuits_of(self, label: str, names: Sequence[str], groups: Sequence[np.ndarray], scores: Scores) -> Found:
+    def circuits_of(
+        self, label: str, names: Sequence[str], groups: Sequence[np.ndarray], scores: Scores
+    ) -> CircuitFamily:
         """A circuit for each group of rows, from the mean of their scores."""
-        return Found(label, names, [len(rows) for rows in groups], self.config.sizes, scores.means(groups))
+        return CircuitFamily(label, names, [len(rows) for rows in groups], self.config.sizes, scores.means(groups))
 
-    def random_edges(self) -> Found:
+    def random_edges(self) -> CircuitFamily:
         scores = self.rng("random edges").standard_normal((1, self.graph.n_edges), dtype=np.float32)
-        return Found("Random edges", ["Random"], [0], self.config.sizes, scores)
+        return CircuitFamily("Random edges", ["Random"], [0], self.config.sizes, scores)
 
-    def measure(self, found: Found) -> Measured:
+    def measure(self, found: CircuitFamily) -> Measured:
         return measure(self.bench, found, self.examples, self.held_out)
 
     def head_arrays(self, typical: Sequence[int], groups: Sequence[np.ndarray]) -> dict[str, np.ndarray]:

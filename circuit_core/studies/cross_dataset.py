@@ -6,12 +6,12 @@ import numpy as np
 
 from circuit_core.analysis.measures import defined, interval
 from circuit_core.analysis.transfer import transfer
+from circuit_core.compute.scores import Scores
 from circuit_core.data.tasks.catalog import TASKS
 from circuit_core.graph.circuit import jaccard, top_edges
 from circuit_core.schema.results import AxisSummary, CrossAtSize, CrossDatasetResults, Matrix
 from circuit_core.studies.by_dataset import ByDataset
 from circuit_core.studies.context import Context, Outcome
-from circuit_core.studies.scores import Scores
 
 
 def cross_dataset_study(study: Context) -> Outcome:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.analysis.measures import estimate
+from circuit_core.compute.lazy_model import LazyModel
+from circuit_core.compute.workbench import Workbench
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset
 from circuit_core.data.sources import load_sources
@@ -14,8 +16,6 @@ from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
 from circuit_core.schema.results import LOW_ACCURACY, Accuracy
 from circuit_core.schema.sources import DataConfig
-from circuit_core.studies.subject import Subject
-from circuit_core.studies.workbench import Workbench
 
 _ID_COLUMNS = {"clean_ids": "clean", "corrupted_ids": "corrupted", "answer_ids": "answers", "wrong_ids": "wrong"}
 _SMALLEST_GROUP = 16
@@ -32,10 +32,14 @@ class Examples:
     left_out: list[str]
 
     @classmethod
-    def of(cls, datasets: dict[str, Dataset], subject: Subject, skip_invalid: bool = False) -> Self:
+    def of(cls, datasets: dict[str, Dataset], lazy_model: LazyModel, skip_invalid: bool = False) -> Self:
         everything = sum(datasets.values(), Dataset())
         encoded = encode(
-            everything, subject.tokenizer, context=subject.context, bos=subject.config.bos, skip_invalid=skip_invalid
+            everything,
+            lazy_model.tokenizer,
+            context=lazy_model.context,
+            bos=lazy_model.config.bos,
+            skip_invalid=skip_invalid,
         )
         names = np.repeat(list(datasets), [len(dataset) for dataset in datasets.values()])
         table = encoded.table().assign(
@@ -46,8 +50,8 @@ class Examples:
         return cls(table, encoded.pairs, encoded.second_pairs(), list(datasets), list(map(str, encoded.left_out)))
 
     @classmethod
-    def load(cls, config: DataConfig, subject: Subject) -> Self:
-        return cls.of(load_sources(config, subject.tokenizer), subject, config.skip_invalid)
+    def load(cls, config: DataConfig, lazy_model: LazyModel) -> Self:
+        return cls.of(load_sources(config, lazy_model.tokenizer), lazy_model, config.skip_invalid)
 
     @classmethod
     def stored(cls, table: pd.DataFrame) -> Self:

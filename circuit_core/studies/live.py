@@ -11,11 +11,16 @@ from circuit_core.analysis.features import Reduction, binarise, unpack
 from circuit_core.analysis.measures import SMALLEST_GAP, defined, error_terms, estimate, faithfulness, ratio_of_means
 from circuit_core.analysis.projection import place
 from circuit_core.analysis.routing import AttributionRouter, PromptRouter, Routing
+from circuit_core.compute import cost
+from circuit_core.compute.lazy_model import LazyModel
+from circuit_core.compute.progress import Progress, Reporter
+from circuit_core.compute.scores import Scores
+from circuit_core.compute.workbench import Workbench
 from circuit_core.data.encode import InvalidRows
 from circuit_core.data.examples import Dataset, Example
-from circuit_core.engine.attribution import attribute_pairs
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs, next_tokens
-from circuit_core.engine.model import Model
+from circuit_core.engine.models.model import Model
 from circuit_core.engine.probes import prompt_activations
 from circuit_core.graph.circuit import Circuit, by_strength, top_edges
 from circuit_core.schema.config import ModelConfig
@@ -23,13 +28,8 @@ from circuit_core.schema.errors import DataError, ModelError, UserError
 from circuit_core.schema.pair import Pair
 from circuit_core.schema.results import Interval
 from circuit_core.store.run import Run
-from circuit_core.studies import cost
-from circuit_core.studies.estimate import seconds_per_work
 from circuit_core.studies.examples import Examples
-from circuit_core.studies.progress import Progress, Reporter
-from circuit_core.studies.scores import Scores
-from circuit_core.studies.subject import Subject
-from circuit_core.studies.workbench import Workbench
+from circuit_core.studies.running.estimate import seconds_per_work
 
 _ROUNDING = {"float32": 0.02, "bfloat16": 0.25}  # of the metric's usual size
 
@@ -88,9 +88,9 @@ class LiveRun:
     def __init__(self, run: Run, model: Model | None = None, report: Reporter | None = None) -> None:
         self.run, self.examples = run, Examples.stored(run.examples)
         settings = model_settings(run)
-        self.bench = Workbench(Subject(settings, model), Progress(report))
+        self.bench = Workbench(LazyModel(settings, model), Progress(report))
         self.bench.progress.step(f"Loading {settings.name}")
-        self.model = self.bench.subject.model
+        self.model = self.bench.lazy_model.model
         rows = run.held_out[:2]
         stored = self.examples.ends(rows)[0]
         same = self.model.graph == run.graph and np.allclose(
@@ -114,7 +114,7 @@ class LiveRun:
 
     @cached_property
     def _seconds_per_work(self) -> float:
-        return seconds_per_work(self.bench.subject)
+        return seconds_per_work(self.bench.lazy_model)
 
     def seconds_for(self, scored: Sequence[Pair], evaluated: Sequence[Pair] = ()) -> float:
         """About how long this machine needs to score some pairs, and to measure one circuit on others."""
@@ -169,9 +169,9 @@ class LiveRun:
     def encoded(self, example: Example) -> Examples:
         """One new example, tokenised. A refusal of unequal prompts shows their tokens."""
         try:
-            return Examples.of({"live": Dataset([example])}, self.bench.subject)
+            return Examples.of({"live": Dataset([example])}, self.bench.lazy_model)
         except InvalidRows as error:
-            cause, tokenizer = error.problems[0].cause, self.bench.subject.tokenizer
+            cause, tokenizer = error.problems[0].cause, self.bench.lazy_model.tokenizer
             lines = [f"This pair cannot be used: {cause}."]
             for prompt in (example.clean, example.corrupted) * ("unequal token lengths" in cause):
                 tokens = tokenizer.encode(prompt, add_special_tokens=False)
@@ -218,7 +218,7 @@ class LiveRun:
         conditions = "clean", "corrupted", "circuit", "switched off"
         metrics = found.clean[0], found.corrupted[0], *found.patched[:, 0]
         shares = None, None, *self._faithfulness(pair, found)
-        tokens, decode = next_tokens(self.model, pair, circuits, count), self.bench.subject.tokenizer.decode
+        tokens, decode = next_tokens(self.model, pair, circuits, count), self.bench.lazy_model.tokenizer.decode
         return {
             condition: Prediction(float(metric), share, [(decode([token]), chance) for token, chance in likeliest])
             for condition, metric, share, likeliest in zip(conditions, metrics, shares, tokens, strict=True)

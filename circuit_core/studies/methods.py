@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuit_core.analysis import measures
+from circuit_core.compute.workbench import Workbench
 from circuit_core.graph.circuit import Circuit, overlap_matrix, top_edges
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.config import SIZES
@@ -13,11 +14,10 @@ from circuit_core.schema.manifest import CircuitSet
 from circuit_core.schema.results import Interval, Matrix, MethodResult, PerSize
 from circuit_core.store.run import scores_key
 from circuit_core.studies.examples import Examples
-from circuit_core.studies.workbench import Workbench
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class CircuitFamily:
     """The circuits of one method. `scores` is [circuit, edge], or one such for each size, zero outside the circuit."""
 
     label: str
@@ -53,7 +53,7 @@ class Found:
 class Measured:
     """`patched` and `kl` are [circuit, size, example]; `edges` counts each circuit's, [circuit, size]."""
 
-    found: Found
+    found: CircuitFamily
     patched: np.ndarray
     kl: np.ndarray
     edges: np.ndarray
@@ -66,7 +66,7 @@ class Measured:
         return self.patched[:, self.found.sizes.index(size)]
 
 
-def measure(bench: Workbench, found: Found, examples: Examples, rows: np.ndarray) -> Measured:
+def measure(bench: Workbench, found: CircuitFamily, examples: Examples, rows: np.ndarray) -> Measured:
     """Every circuit, at each of its sizes, on every one of `rows`."""
     shape = len(found.names), len(found.sizes)
     circuits = [found.circuit(bench.graph, index, size) for index in range(shape[0]) for size in found.sizes]

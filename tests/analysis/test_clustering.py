@@ -9,11 +9,11 @@ from sklearn.metrics import silhouette_score
 from circuit_core.analysis.choose_k import dispersions, elbow, k_curves, one_standard_error
 from circuit_core.analysis.clustering import cluster, medoids, purity
 from circuit_core.analysis.stability import agreement, cluster_stability
-from circuit_core.schema.config import ClusteringConfig, Variant
+from circuit_core.schema.config import Algorithm, ClusteringConfig
 from circuit_core.schema.errors import DataError
 
 CONFIG = ClusteringConfig(k_max=7)
-VARIANTS = get_args(Variant)
+VARIANTS = get_args(Algorithm)
 TRUTH = np.random.default_rng(0).permutation(np.repeat([0, 1, 2, 3], [40, 30, 20, 10]))
 BLOBS = (10 * np.eye(4, 8)[TRUTH] + np.random.default_rng(1).normal(size=(100, 8))).astype("f4")
 NOISE = np.random.default_rng(2).normal(size=(60, 5))

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from benchmarks.app_driver import serve
 from benchmarks.synthetic_run import LLAMA_8B, synthetic_run
 from circuit_core.figures.circuit_drawing import node_label
-from circuit_core.figures.quantities import percent
 from circuit_core.graph.formats import read_circuit
+from circuit_core.queries.quantities import percent
 from circuit_core.store.library import open_named
 
 DCD = "demo/all-tasks"

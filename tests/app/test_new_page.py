@@ -10,8 +10,8 @@ from benchmarks.synthetic_run import synthetic_run
 from circuit_core.data.sample import sample_csv
 from circuit_core.data.sources import named_sources
 from circuit_core.store.library import open_named
-from circuit_core.studies.jobs import list_jobs
-from circuit_core.studies.study_file import load_study
+from circuit_core.studies.running.jobs import list_jobs
+from circuit_core.studies.running.study_file import load_study
 
 PATIENCE = 90_000  # milliseconds, for what imports torch
 BAD_ROWS = "The sky is,The tall grass is,blue,green,pronoun,park\n<b>*a*</b>,<b>*a*</b>,he,she,pronoun,park\n"

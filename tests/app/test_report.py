@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from benchmarks.synthetic_run import synthetic_run
 from circuit_core.figures.export import export_run
-from circuit_core.figures.findings import finding
-from circuit_core.figures.outline import WIDTH
 from circuit_core.graph.graph import Graph
+from circuit_core.reports.findings import finding
+from circuit_core.reports.outline import WIDTH
 from circuit_core.store import notes
 from circuit_core.store.library import open_named
 

@@ -9,7 +9,7 @@ from tiny_models import FAMILIES, GPT2, random_pairs, tiny_model
 
 import circuit_core as cc
 from circuit_core.data.encode import encode
-from circuit_core.engine.attribution import attribute_pairs
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
 from circuit_core.engine.probes import attention_pattern
 

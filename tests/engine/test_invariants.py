@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from tiny_models import FAMILIES, random_pairs, tiny_model
 
 import circuit_core as cc
-from circuit_core.engine.attribution import attribute_pairs
-from circuit_core.engine.batch import Batch, batches
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
-from circuit_core.engine.patching import run_circuit
 from circuit_core.engine.probes import head_behaviour, prompt_activations
 from circuit_core.engine.refinement import refine
-from circuit_core.engine.wiring import wire
+from circuit_core.engine.runtime.batch import Batch, batches
+from circuit_core.engine.runtime.patching import run_circuit
+from circuit_core.engine.runtime.wiring import wire
 from circuit_core.schema.errors import ModelError
 from circuit_core.schema.pair import Pair
 

@@ -8,9 +8,9 @@ import torch
 from tiny_models import random_pairs, tiny_model
 
 import circuit_core as cc
-from circuit_core.engine.attribution import attribute_pairs
+from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
-from circuit_core.engine.linear import Linear, tanh_gelu
+from circuit_core.engine.models.linear import Linear, tanh_gelu
 
 
 @pytest.mark.parametrize("spread", [0.01, 3, 300])

@@ -14,10 +14,10 @@ import transformers
 from tiny_models import tiny_model
 
 import circuit_core as cc
-from circuit_core.engine import loading
-from circuit_core.engine.batch import shape_of
 from circuit_core.engine.families import FAMILIES
-from circuit_core.engine.sizing import Shape
+from circuit_core.engine.models import loading
+from circuit_core.engine.models.sizing import Shape
+from circuit_core.engine.runtime.batch import shape_of
 from circuit_core.schema.errors import ModelError
 
 DATA = cc.Dataset([cc.Example("Ann and Tom met. Tom saw", "Ann and Tom met. Joe saw", ("Ann",), ("Tom",))])
@@ -130,7 +130,7 @@ def test_hub_failures_have_their_own_messages(tmp_path, name, offline, message):
             "HF_HOME": str(tmp_path),
             "HF_HUB_OFFLINE": offline,
         }
-        script = f"from circuit_core.engine.files import find_model; find_model({name!r})"
+        script = f"from circuit_core.engine.models.files import find_model; find_model({name!r})"
         ended = subprocess.run(
             [sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True
         )

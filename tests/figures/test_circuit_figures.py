@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from circuit_core.analysis.head_classes import HEAD_CLASSES
-from circuit_core.figures import circuit_pairs, circuit_tables
-from circuit_core.figures.circuit_source import Shown, circuit_file, own_rows, read_for, stored, whole_circuit
+from circuit_core.figures import circuit_pairs
+from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, own_rows, read_for, stored, whole_circuit
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags, class_tags
 from circuit_core.figures.node_charts import attention_figure, node_edges_figure
-from circuit_core.figures.quantities import percent, size_label
 from circuit_core.graph.circuit import Circuit
 from circuit_core.graph.formats import to_eap_json
 from circuit_core.graph.graph import Graph
+from circuit_core.queries.quantities import percent, size_label
+from circuit_core.reports import circuit_tables
 from circuit_core.schema.errors import UserError
 from circuit_core.store.library import open_named
 
@@ -58,7 +59,7 @@ def test_importance_and_ranked_edges_of_a_known_circuit():
     known = {"input->a0.h2<v>": 9, "a0.h2->a1.h0<q>": -3, "a0.h2->m1": 1, "a1.h0->logits": 2, "m1->logits": 4}
     scores = np.ones(graph.n_edges)
     scores[graph.edges_named(known)] = list(known.values())
-    shown = Shown("known", Circuit.from_edges(graph, known), scores)
+    shown = NamedCircuit("known", Circuit.from_edges(graph, known), scores)
     np.testing.assert_allclose(head_map(shown).data[0].z.T, [[0, 0, 0.4, 0], [0.2, 0, 0, 0.4]])
     bars, _, clicks = node_edges_figure(shown, "a0.h2").data
     assert list(dict.fromkeys(data[0] for data in clicks.customdata)) == ["input", "a1.h0", "m1"]

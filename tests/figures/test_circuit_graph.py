@@ -11,7 +11,7 @@ from benchmarks.synthetic_run import GPT2, LLAMA_8B, made_up_scores
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import Kind, Look
 from circuit_core.figures.circuit_graph import circuit_figure, comparison_figure
-from circuit_core.figures.circuit_layout import Frame, lay_out
+from circuit_core.figures.drawing.layout import Frame, lay_out
 from circuit_core.graph.circuit import Circuit, top_edges
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import UserError

@@ -12,9 +12,9 @@ import pytest
 from benchmarks.synthetic_run import synthetic_run
 from circuit_core.figures import export
 from circuit_core.figures.export import export_run, export_zip
-from circuit_core.figures.tables import run_tables, to_csv
 from circuit_core.graph.formats import read_circuit
 from circuit_core.graph.graph import Graph
+from circuit_core.reports.csv_tables import run_tables, to_csv
 from circuit_core.schema.errors import UserError
 from circuit_core.store import notes
 from circuit_core.store.library import open_named

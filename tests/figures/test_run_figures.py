@@ -7,12 +7,14 @@ from made_up_studies import cross_run, mixture_run
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.synthetic_run import synthetic_run
-from circuit_core.figures import cluster_charts, example_charts, facts, generalization, score_tables, style
+from circuit_core.figures import cluster_charts, example_charts, generalization, style
 from circuit_core.figures.cluster_map import cluster_map, colourings
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
-from circuit_core.figures.findings import finding, low_accuracy
 from circuit_core.figures.method_charts import faithfulness_curves, headline_bars
-from circuit_core.figures.partition import repartition
+from circuit_core.queries import run_facts
+from circuit_core.queries.partitions import repartition
+from circuit_core.reports import score_tables
+from circuit_core.reports.findings import finding, low_accuracy
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import Checks, Separation, Verdict
 from circuit_core.store.notes import name_cluster
@@ -107,7 +109,7 @@ def test_an_example_among_its_own(run):
     row = example_charts.showcase(run, 2)
     assert row in run.held_out
     assert set(run.examples.cluster[example_charts.nearest_examples(run, row)[:20]]) == {2}
-    assert facts.search(run, "<I>$X$ 12,").tolist() == [12]
+    assert run_facts.search(run, "<I>$X$ 12,").tolist() == [12]
     with pytest.raises(UserError, match="not held out"):
         example_charts.circuit_bars(run, 0)
 

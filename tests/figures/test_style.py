@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from circuit_core.figures import style
-from circuit_core.figures.quantities import decimal, percent, size_label
+from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.store.paths import BUNDLE
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.

@@ -8,8 +8,8 @@ import pytest
 from small_studies import small_study
 
 from benchmarks.synthetic_run import synthetic_run
-from circuit_core.studies.jobs import list_jobs, start_job, unclaimed_name
-from circuit_core.studies.study_file import load_study
+from circuit_core.studies.running.jobs import list_jobs, start_job, unclaimed_name
+from circuit_core.studies.running.study_file import load_study
 
 
 @pytest.fixture

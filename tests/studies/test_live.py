@@ -10,13 +10,13 @@ from tiny_models import save_tiny_model
 from tiny_runs import clearest_row, tiny_run
 
 from circuit_core.data.examples import Example
-from circuit_core.figures.facts import example_faithfulness
 from circuit_core.graph.circuit import Circuit
+from circuit_core.queries.run_facts import example_faithfulness
 from circuit_core.schema.errors import DataError, ModelError
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun
 from circuit_core.studies.selection import Selection, circuit_of
-from pages.widgets.live_form import stored_pair
+from pages.widgets.live.form import stored_pair
 
 
 @pytest.fixture(scope="module")

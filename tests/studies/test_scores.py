@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from circuit_core.compute.scores import Scores
 from circuit_core.store.cache import Chunk
-from circuit_core.studies.scores import Scores
 
 
 @pytest.mark.parametrize("n_groups", [1, 2, 3, 5])

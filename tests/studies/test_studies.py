@@ -13,10 +13,10 @@ from circuit_core.data.sources import load_sources
 from circuit_core.graph.circuit import jaccard
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.errors import ConfigError, DataError
-from circuit_core.studies.apply import apply_run
-from circuit_core.studies.derive import reclustered
-from circuit_core.studies.estimate import estimate_study
-from circuit_core.studies.study_file import BUNDLED_STUDIES, load_study, to_toml
+from circuit_core.studies.dcd.apply import apply_run
+from circuit_core.studies.dcd.derive import reclustered
+from circuit_core.studies.running.estimate import estimate_study
+from circuit_core.studies.running.study_file import BUNDLED_STUDIES, load_study, to_toml
 
 pytestmark = pytest.mark.usefixtures("store")
 EVERYTHING = {

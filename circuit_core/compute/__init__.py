@@ -1,0 +1,1 @@
+"""The engine behind the cache, with progress and cost."""

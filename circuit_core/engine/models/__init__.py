@@ -1,0 +1,1 @@
+"""Finding and loading a model, and its weights in the engine's form."""

@@ -1,0 +1,151 @@
+"""A model's weights, in the one form that the forward pass reads.
+
+The residual stream is float32, and is kept at zero mean where the model has LayerNorm. Every norm is then a
+scaling by `inverse_rms`, and a head's projection can be applied before that scaling or after it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from circuit_core.engine.models.linear import Linear, Stack
+from circuit_core.graph.graph import Graph
+from circuit_core.schema.errors import ModelError
+from circuit_core.schema.manifest import ModelInfo
+
+
+def inverse_rms(x: Tensor, eps: float) -> Tensor:
+    return torch.rsqrt(torch.linalg.vector_norm(x, dim=-1, keepdim=True).square() / x.shape[-1] + eps)
+
+
+def centre(x: Tensor) -> Tensor:
+    return x - x.mean(dim=-1, keepdim=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Norm:
+    weight: Tensor
+    bias: Tensor | None
+    eps: float
+    centres: bool  # LayerNorm, not RMSNorm
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.centres:
+            return torch.nn.functional.layer_norm(x.float(), self.weight.shape, self.weight, self.bias, self.eps)
+        return (x * inverse_rms(x.float(), self.eps) * self.weight).to(x.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp:
+    norm: Norm
+    gate: Linear | None
+    up: Linear
+    activated: Callable[[Linear, Tensor], Tensor]  # the activation of a layer's output, which may be one kernel
+    down: Linear
+
+    def __call__(self, resid: Tensor) -> Tensor:
+        x = self.norm(resid)
+        hidden = self.activated(self.up, x) if self.gate is None else self.activated(self.gate, x) * self.up(x)
+        out = self.down(hidden).float()
+        return centre(out) if self.norm.centres else out
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One layer. Its 3 x n_heads head inputs are in the graph's order: every q, every k, every v."""
+
+    eps: float
+    qkv: Linear  # with the norm's weight and bias folded in; one slot of d_head outputs per q, k and v head
+    slots: Tensor  # [head input]: its slot; query heads of one group share a k slot and a v slot
+    out: Linear
+    mlp: Mlp
+    d_head: int
+    scale: float
+    window: int | None
+    q_norm: Norm | None
+    k_norm: Norm | None
+
+    @property
+    def slot_weights(self) -> Tensor:
+        """[slot, d_head, d_model]"""
+        return self.qkv.weight.unflatten(0, (-1, self.d_head))
+
+    @cached_property
+    def to_slots(self) -> Stack:
+        return Stack(self.slot_weights.mT)
+
+    @cached_property
+    def from_slots(self) -> Stack:
+        return Stack(self.slot_weights, self.qkv.packed)
+
+    @cached_property
+    def from_heads(self) -> Stack:
+        return Stack(self.head_weights, self.out.packed)
+
+    @cached_property
+    def to_heads(self) -> Stack:
+        return Stack(self.head_weights.mT)
+
+    @cached_property
+    def input_biases(self) -> Tensor:
+        """[head input, d_head]"""
+        assert self.qkv.bias is not None
+        return self.qkv.bias.view(-1, self.d_head)[self.slots]
+
+    @property
+    def head_weights(self) -> Tensor:
+        """[head, d_head, d_model]: what each head writes with."""
+        return self.out.weight.T.unflatten(0, (-1, self.d_head))
+
+    def project(self, resid: Tensor) -> Tensor:
+        """[token, head input, d_head], when every head reads the same stream."""
+        projected = self.qkv(resid * inverse_rms(resid, self.eps)).unflatten(1, (-1, self.d_head))
+        return projected if projected.shape[1] == len(self.slots) else projected.index_select(1, self.slots)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A loaded model. `cc.load_model` makes one."""
+
+    info: ModelInfo
+    graph: Graph
+    tokenizer: Any
+    context: int  # the most tokens that a prompt may have
+    memory: float  # bytes that one batch's activations may take
+    token_embedding: Tensor
+    position_embedding: Tensor | None
+    rotary: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None
+    blocks: tuple[Block, ...]
+    final_norm: Norm
+    unembed: Linear
+
+    def __repr__(self) -> str:
+        return f"Model({self.info.name!r}, {self.graph.n_edges:,} edges, {self.device}, {self.dtype})"
+
+    @property
+    def device(self) -> torch.device:
+        return self.token_embedding.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.token_embedding.dtype
+
+    def require_tokenizer(self) -> Any:
+        if self.tokenizer is None:
+            raise ModelError(f"{self.info.name} has no tokenizer. Pass one: load_model(model, tokenizer=tokenizer).")
+        return self.tokenizer
+
+    def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        """[token, d_model]: the output of the node `input`."""
+        x = self.token_embedding[tokens].float()
+        if self.position_embedding is not None:
+            x = x + self.position_embedding[positions]
+        return centre(x) if self.final_norm.centres else x
+
+    def logits(self, resid: Tensor) -> Tensor:
+        """[example, vocabulary] from the stream that reaches `logits`."""
+        return self.unembed(self.final_norm(resid)).float()

@@ -1,0 +1,95 @@
+"""Pairs that run together. Their shared prefixes run once, for keys and values; only live tokens run again."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from circuit_core.engine.models.model import Model
+from circuit_core.engine.models.sizing import Shape
+from circuit_core.engine.runtime.forward import forward
+from circuit_core.engine.runtime.metric import Readout, log_probabilities
+from circuit_core.engine.runtime.tokens import Past, Tokens
+from circuit_core.engine.runtime.trace import KeysAndValues, Trace, trace
+from circuit_core.schema.pair import Pair
+
+
+class Batch:
+    def __init__(self, model: Model, pairs: Sequence[Pair]) -> None:
+        self.model, self.pairs = model, pairs
+        prefixes = [pair.prefix for pair in pairs]
+        self.tokens = Tokens(model, prefixes, [pair.live for pair in pairs], _run_prefixes(model, pairs, prefixes))
+        self.readout = Readout(model, pairs)
+        self.clean_embedding = self.tokens.embed([pair.clean for pair in pairs])
+        self.corrupted_embedding = self.tokens.embed([pair.corrupted for pair in pairs])
+
+    def trace(self, embedding: Tensor) -> Trace:
+        return trace(self.model, self.tokens, embedding)
+
+    @cached_property
+    def corrupted(self) -> Trace:
+        """The run that every circuit starts from."""
+        return self.trace(self.corrupted_embedding)
+
+    @cached_property
+    def clean_resid(self) -> Tensor:
+        return self.trace(self.clean_embedding).resid
+
+    @cached_property
+    def clean_log_probabilities(self) -> Tensor:
+        return log_probabilities(self.model, self.clean_resid)
+
+
+def _run_prefixes(model: Model, pairs: Sequence[Pair], lengths: list[int]) -> Past | None:
+    if not any(lengths):
+        return None
+    # An empty prefix runs one token all the same, which the mask then hides.
+    prefixes = [pair.clean[: max(length, 1)] for pair, length in zip(pairs, lengths, strict=True)]
+    distinct = {prefix: i for i, prefix in enumerate(dict.fromkeys(prefixes))}
+    tokens = Tokens(model, [0] * len(distinct), [len(prefix) for prefix in distinct])
+    stream = KeysAndValues(model, tokens.embed(list(distinct)))
+    forward(model, tokens, stream)
+    if len(distinct) == len(prefixes):
+        return stream.past
+    index = torch.tensor([distinct[prefix] for prefix in prefixes], device=model.device)
+    return [(k[index], v[index]) for k, v in stream.past]
+
+
+def shape_of(model: Model) -> Shape:
+    block = model.blocks[0]
+    d_mlp, vocabulary = len(block.mlp.up.weight), len(model.unembed.weight)
+    return Shape(model.graph, block.d_head, len(block.slot_weights), d_mlp, bool(block.mlp.gate), vocabulary)
+
+
+def fastest_rows(model: Model, on_cpu: int) -> int:
+    """How many rows a batch should hold. Past `on_cpu`, a processor's cache overflows and it gets slower."""
+    return on_cpu if model.device.type == "cpu" else 8192
+
+
+def groups(model: Model, pairs: Sequence[Pair], order: Sequence[int], rows: int, steps: int = 1) -> Iterator[list[int]]:
+    """Cuts `order` into even runs of about `rows` live tokens that fit the model's memory budget."""
+    shape = shape_of(model)
+    total = sum(pairs[i].live for i in order)
+    rows = -(-total // max(1, round(total / rows)))
+    group: list[int] = []
+    live = longest = 0
+    for i in order:
+        live, longest = live + pairs[i].live, max(longest, len(pairs[i].clean))
+        if group and shape.batch_bytes(len(group) + 1, live, longest, steps) > model.memory:
+            yield group
+            group, live, longest = [], pairs[i].live, len(pairs[i].clean)
+        group.append(i)
+        if live >= rows:
+            yield group
+            group, live, longest = [], 0, 0
+    if group:
+        yield group
+
+
+def batches(model: Model, pairs: Sequence[Pair], on_cpu: int, steps: int = 1) -> Iterator[tuple[list[int], Batch]]:
+    """Batches of pairs of like length, with their places in `pairs`."""
+    order = np.lexsort(([pair.prefix for pair in pairs], [pair.live for pair in pairs])).tolist()
+    for group in groups(model, pairs, order, fastest_rows(model, on_cpu), steps) if pairs else ():
+        yield group, Batch(model, [pairs[i] for i in group])

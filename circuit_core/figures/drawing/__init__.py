@@ -1,0 +1,1 @@
+"""Graph layout: which edges of a circuit to draw, and where."""

@@ -1,0 +1,86 @@
+"""Pieces of Plotly figures that several charts share, as plain dictionaries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from circuit_core.figures import style
+from circuit_core.queries.quantities import decimal, size_label
+from circuit_core.schema.results import Interval
+
+Part = dict[str, Any]
+FULL_MODEL_LINE: Part = {
+    "type": "line",
+    "xref": "paper",
+    "x0": 0,
+    "x1": 1,
+    "y0": 1,
+    "y1": 1,
+    "layer": "below",
+    "line": {"color": style.NEUTRAL, "width": 1},
+}
+SHEER, SOLID = 0.04, 0.72  # the ends of a colour scale, on which text reads in light and dark
+
+
+def colour_bar(**settings: Any) -> Part:
+    return {"thickness": 12, "outlinewidth": 0, "len": 0.7, **settings}
+
+
+def circuit_axis(names: Sequence[str]) -> Part:
+    """A y axis with a row for each circuit, from the top, each with a dot in its colour."""
+    dots = (f'<span style="color:{style.cluster_colour(number)}">●</span>' for number in range(len(names)))
+    labels = [f"{style.wrapped(name, 32, 1)} {dot} " for name, dot in zip(names, dots, strict=True)]
+    return {"tickvals": list(range(len(names))), "ticktext": labels, "autorange": "reversed", "fixedrange": True} | {
+        "showgrid": False
+    }
+
+
+def size_axis(sizes: Sequence[float]) -> Part:
+    labels = [size_label(size) for size in sizes]
+    return {
+        "type": "log",
+        "tickvals": sizes,
+        "ticktext": labels,
+        "title": {"text": "Circuit size, as a share of edges"},
+    }
+
+
+def error_bars(values: Sequence[float | None], intervals: Sequence[Interval | None]) -> Part:
+    spans = [
+        (value - interval[0], interval[1] - value) if interval and value is not None else (0, 0)
+        for value, interval in zip(values, intervals, strict=True)
+    ]
+    return {"arrayminus": [span[0] for span in spans], "array": [span[1] for span in spans], "width": 3}
+
+
+def curve(
+    name: str,
+    xs: Sequence[float],
+    values: Sequence[float | None],
+    intervals: Sequence[Interval | None] | None,
+    line: Part,
+) -> Part:
+    """A line through the values that exist, with their intervals. `customdata` is each one's position."""
+    places = [place for place, value in enumerate(values) if value is not None]
+    ys, spans = [values[place] for place in places], [intervals[place] if intervals else None for place in places]
+    return {
+        "name": style.escape(name),
+        "x": [xs[place] for place in places],
+        "y": ys,
+        "customdata": places,
+        "mode": "lines+markers",
+        "line": line,
+        "marker": {"size": 7},
+        "error_y": error_bars(ys, spans) | {"thickness": 1.2, "visible": bool(intervals)},
+        "hovertext": [decimal(y, span, 3) for y, span in zip(ys, spans, strict=True)],
+        "hovertemplate": f"{style.escape(name)}<br>at %{{x:.1~%}}: <b>%{{hovertext}}</b><extra></extra>",
+    }
+
+
+def title(text: str) -> Part:
+    return {"text": text, "x": 0, "font": {"size": style.FONT_SIZE + 1, "weight": 600}}
+
+
+def two_sided(first: str, second: str) -> list[list]:
+    """A colour scale from `second` through nothing to `first`."""
+    stops = (0, second, SOLID), (0.5, second, SHEER), (0.5, first, SHEER), (1, first, SOLID)
+    return [[at, style.translucent(colour, opacity)] for at, colour, opacity in stops]

@@ -1,0 +1,1 @@
+"""What pages, figures and reports ask of a stored run."""

@@ -1,0 +1,1 @@
+"""Words and files about a run: findings, terminal text, the HTML report and tables."""

@@ -1,0 +1,69 @@
+"""One circuit's edges and measurements as tables."""
+
+import numpy as np
+import pandas as pd
+
+from circuit_core.figures.circuit_drawing import node_label
+from circuit_core.figures.circuit_source import NamedCircuit, measures
+from circuit_core.graph.circuit import by_strength
+from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.run_facts import REFINED
+from circuit_core.schema.results import Cluster
+from circuit_core.store.run import Run
+
+
+def edge_table(shown: NamedCircuit, edges: np.ndarray | None = None) -> pd.DataFrame:
+    """Some edges, or all of the circuit's from the strongest."""
+    graph = shown.circuit.graph
+    edges = by_strength(shown.scores, shown.circuit.edges, len(shown.circuit)) if edges is None else edges
+    nodes = np.array(graph.node_names)
+    return pd.DataFrame(
+        {
+            "edge": graph.names_of(edges),
+            "source": nodes[graph.edge_source[edges]],
+            "target": nodes[graph.edge_target[edges]],
+            "input": graph.destination_input[graph.edge_destination[edges]],
+            "score": shown.scores[edges].astype(np.float32),
+        }
+    )
+
+
+def size_table(run: Run, shown: NamedCircuit) -> pd.DataFrame:
+    """A circuit's faithfulness at each size, as text. A cluster's refined circuit stands under the paper's."""
+    if shown.method is None:
+        return pd.DataFrame()
+    paired = [method for method in (run.main_method, REFINED) if method in run.methods]
+    rows: dict[str, dict[str, str]] = {}
+    for method in paired if shown.method in paired else [shown.method]:
+        for size in run.methods[method].sizes:
+            for found in measures(run, method, shown.number, size):
+                name = f"{run.methods[method].label}, on {found.examples}"
+                name = name if run.results.kind == "dcd" else f"On {found.examples}"
+                rows.setdefault(name, {})[size_label(size)] = percent(found.faithfulness)
+                if found.knockout is not None:
+                    without = f"{run.methods[method].label}, knocked out of the model"
+                    rows.setdefault(without, {})[size_label(size)] = percent(found.knockout)
+    return pd.DataFrame([{"Share of edges": name} | cells for name, cells in rows.items()]).fillna("")
+
+
+def smallest_words(cluster: Cluster | None) -> str:
+    """A sentence on the cluster's smallest circuit; empty where none was looked for."""
+    if cluster is None or (found := cluster.smallest) is None:
+        return ""
+    return (
+        f"The smallest circuit that reaches {percent(found.target)} on validation examples has the top "
+        f"{found.edges:,} edges ({found.size:.1%}), and keeps {percent(found.faithfulness)} on held-out ones."
+    )
+
+
+def class_table(cluster: Cluster) -> pd.DataFrame:
+    """Which heads of each of Wang et al.'s classes the cluster's circuit holds."""
+    return pd.DataFrame(
+        {
+            "Class": found.name,
+            "Held": ", ".join(map(node_label, found.held)),
+            "Missing": ", ".join(map(node_label, found.missing)),
+            "Caveat": "acts before the first changed token, so this corruption cannot reveal it" * found.hidden,
+        }
+        for found in cluster.head_classes
+    )

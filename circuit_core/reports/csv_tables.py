@@ -1,0 +1,157 @@
+"""A run's numbers as tables for other programs: one value to a cell, unrounded."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from circuit_core.figures.circuit_source import circuit_names, measures
+from circuit_core.figures.method_charts import MEASURES
+from circuit_core.queries import run_facts
+from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults, Result
+from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
+from circuit_core.store.run import Run
+
+Row = dict[str, Any]
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, np.ndarray | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """UTF-8 that Excel recognises. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    texts = {name: table[name].map(_cell) for name in table.select_dtypes(exclude=["number", "bool"])}
+    safe = table.assign(**texts).rename(columns=_cell)
+    return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").encode("utf-8-sig")
+
+
+def _bounds(name: str, interval: Interval | None) -> Row:
+    return dict(zip((f"{name}_low", f"{name}_high"), interval or (None, None), strict=True))
+
+
+def _flat(result: Result, prefix: str = "") -> Row:
+    """A result's fields, with each interval as two columns."""
+    row: Row = {}
+    for name, value in result:
+        row |= _bounds(prefix + name, value) if name.endswith("interval") else {prefix + name: value}
+    return row
+
+
+def _circuits(run: Run) -> Iterator[Row]:
+    for method, found in run.methods.items():
+        for (number, name), size in product(enumerate(circuit_names(run, method)), found.sizes):
+            for one in measures(run, method, number, size):
+                row = {"method": method, "circuit": number + 1, "name": name, "size": size, "on": one.examples}
+                yield row | {"faithfulness": one.faithfulness, "knockout": one.knockout}
+
+
+def _notes(run: Run) -> pd.DataFrame:
+    written = [*zip(cluster_names(run), cluster_notes(run), strict=True), *read_notes(run).nodes.items()]
+    return pd.DataFrame([pair for pair in written if pair[1]], columns=["on", "note"])
+
+
+def _per_example(run: Run) -> pd.DataFrame:
+    """The main method at the headline size; empty where an example's faithfulness is undefined."""
+    table = pd.DataFrame(run_facts.example_faithfulness(run).T, columns=run.methods[run.main_method].circuits)
+    table.index = pd.Index(run.held_out, name="row")
+    return table.add_prefix("under ").reset_index()
+
+
+def _methods(run: Run, results: DcdResults) -> Iterator[Row]:
+    for (method, result), (at, size) in product(results.methods.items(), enumerate(results.sizes)):
+        if size in run.methods[method].sizes:
+            row: Row = {"method": method, "size": size}
+            for measure in MEASURES:
+                intervals = result.intervals.get(measure)
+                row |= {measure: getattr(result, measure)[at]} | _bounds(measure, intervals[at] if intervals else None)
+            yield row
+
+
+def _areas(results: DcdResults) -> Iterator[Row]:
+    for method, result in results.methods.items():
+        row: Row = {"method": method}
+        for area in ("cpr", "cmd", "cmd_prime"):
+            row |= {area: getattr(result, area)} | _bounds(area, result.area_intervals.get(area))
+        yield row
+
+
+def _clusters(run: Run, results: DcdResults) -> Iterator[Row]:
+    fields = {"n_train", "n_held_out", "composition", "typical", "borderline", "stability", "circuit_stability"}
+    for cluster, name, note in zip(results.clusters, cluster_names(run), cluster_notes(run), strict=True):
+        row = {"cluster": cluster.label, "name": name, "note": note} | cluster.model_dump(include=fields)
+        yield row | (_flat(cluster.smallest, "smallest_") if cluster.smallest else {})
+
+
+def _dcd(run: Run, results: DcdResults) -> dict[str, list[Row]]:
+    def labelled(pair: Any) -> Row:
+        return _flat(pair) | {"a": results.clusters[pair.a].label, "b": results.clusters[pair.b].label}
+
+    return {
+        "methods": list(_methods(run, results)),
+        "areas": list(_areas(results)),
+        "clusters": list(_clusters(run, results)),
+        "traits": [{"cluster": one.label} | _flat(trait) for one in results.clusters for trait in one.traits],
+        "k-curves": [
+            {"method": method, "criterion": criterion, "k": k, "value": value}
+            | {"chosen": found.curves.chosen.get(criterion) == k}
+            for method, found in results.clusterings.items()
+            for criterion, values in found.curves.curves.items()
+            for k, value in zip(found.curves.ks, values, strict=True)
+        ],
+        "separations": list(map(labelled, results.checks.verdict.separations)) if results.checks else [],
+        "swaps": list(map(labelled, results.checks.swaps)) if results.checks else [],
+    }
+
+
+def _cross_dataset(results: CrossDatasetResults) -> dict[str, list[Row]]:
+    pairs = [
+        {"size": size, "discovered_on": source, "evaluated_on": target, "faithfulness": at.faithfulness[a][b]}
+        | _bounds("faithfulness", at.intervals[a][b])
+        | {"jaccard": at.jaccard[a][b], "random_edges": at.random_edges[b]}
+        | {"split_half_jaccard": at.split_half_jaccard[b]}
+        | _flat(at.transfer[a][b], "transfer_")
+        for size, at in zip(results.sizes, results.by_size, strict=True)
+        for (a, source), (b, target) in product(enumerate(results.datasets), repeat=2)
+    ]
+    return {"pairs": pairs, "axes": [_flat(axis) for axis in results.axes]}
+
+
+def _mixture(results: MixtureResults) -> dict[str, list[Row]]:
+    shares, sizes = list(enumerate(results.shares)), list(enumerate(results.sizes))
+    return {
+        "mixtures": [
+            {"size": size, "share_of_second": share, "evaluated_on": dataset}
+            | {"faithfulness": results.faithfulness[mixture][on][at]}
+            | _bounds("faithfulness", results.intervals[mixture][on][at])
+            for (at, size), (mixture, share), (on, dataset) in product(sizes, shares, enumerate(results.datasets))
+        ],
+        "overlap": [
+            {"size": size, "share_a": first, "share_b": second, "jaccard": results.jaccard[at][a][b]}
+            for (at, size), (a, first), (b, second) in product(sizes, shares, shares)
+        ],
+    }
+
+
+def run_tables(run: Run) -> dict[str, pd.DataFrame]:
+    """Every table that the run has rows for, by file stem."""
+    results, examples = run.results, run.examples.rename_axis("row").reset_index()
+    if isinstance(results, DcdResults):
+        rows = _dcd(run, results)
+        labels = np.array([cluster.label for cluster in results.clusters])
+        examples = examples.assign(**{name: labels[examples[name]] for name in ("cluster", "prompt_cluster")})
+        examples["cluster_name"] = np.array(cluster_names(run))[run.examples["cluster"]]
+    else:
+        rows = _cross_dataset(results) if isinstance(results, CrossDatasetResults) else _mixture(results)
+    rows |= {"accuracy": [_flat(row) for row in results.accuracy], "circuits": list(_circuits(run))}
+    tables = {name: pd.DataFrame(listed) for name, listed in rows.items()}
+    tables |= {"examples": examples, "example-faithfulness": _per_example(run), "notes": _notes(run)}
+    return {name: table for name, table in tables.items() if len(table)}

@@ -1,0 +1,143 @@
+"""Which figures and tables tell a run's story, in order. The report and the image export both follow it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from circuit_core.analysis.head_classes import CITATION
+from circuit_core.figures import circuit_pairs, cluster_charts, generalization, method_charts
+from circuit_core.figures.circuit_drawing import Look
+from circuit_core.figures.circuit_source import NamedCircuit, cluster_of, picture, stored, whole_circuit
+from circuit_core.figures.cluster_map import cluster_map
+from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
+from circuit_core.figures.head_map import head_map
+from circuit_core.figures.head_tags import behaviour_tags
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import size_label
+from circuit_core.reports import circuit_tables, findings, score_tables
+from circuit_core.schema.results import CrossDatasetResults, DcdResults
+from circuit_core.store.notes import cluster_notes, read_notes
+from circuit_core.store.run import Run
+
+WIDTH = 1120  # of a figure, in pixels
+
+
+@dataclass(frozen=True)
+class Item:
+    """A figure or a table, after a sentence on it. `name` is a figure's file stem; all text is raw."""
+
+    name: str
+    caption: str
+    content: go.Figure | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    items: list[Item]
+    colour: str = ""  # of the circuit that it is about
+    note: str = ""  # the user's
+
+
+def _picture(run: Run, shown: NamedCircuit, other: NamedCircuit | None = None) -> go.Figure:
+    tags = {} if shown.cluster is None or other else behaviour_tags(run, shown.cluster)
+    return picture(run, shown, other, Look(tags=tags, width=WIDTH, height=600))
+
+
+def _dcd(run: Run, results: DcdResults) -> Iterator[Chapter]:
+    size = size_label(results.size)
+    yield Chapter(
+        "Clusters",
+        [
+            Item("map", "Each point is an example. Distances on the map are only a guide.", cluster_map(run)),
+            Item("composition", "Each cluster's training examples, by variant.", cluster_charts.composition(run)),
+            Item("k-curves", "How each criterion scores each number of clusters.", cluster_charts.k_curves(run)),
+        ],
+    )
+    curves = [
+        Item(f"curves-{measure}", f"{title}, by circuit size.", method_charts.faithfulness_curves(run, measure))
+        for measure, title in method_charts.MEASURES.items()
+        if measure != "routed_by_prompt"
+    ]
+    yield Chapter(
+        "Faithfulness",
+        [
+            Item("headline", "Routed: each example gets one circuit, chosen unseen.", method_charts.headline_bars(run)),
+            Item("heatmap", f"Each circuit on each held-out example, at {size}.", faithfulness_heatmap(run)),
+            *curves,
+            Item("methods", "Every method, with 95% intervals.", score_tables.method_table(run)),
+            Item("circuits", "Each circuit on the examples routed to it.", score_tables.circuit_table(run)),
+            Item("areas", "The paper's areas under best-of-K, over all sizes.", score_tables.area_table(run)),
+        ],
+    )
+    pairs = []
+    if results.k > 1:
+        pairs.append(Item("overlap", "How many edges two circuits share.", circuit_pairs.overlap_figure(run)))
+    if results.checks:
+        pairs.append(Item("stability", results.checks.verdict.summary, cluster_charts.stability_table(run)))
+    if results.checks and results.k > 1:
+        lead = "The points by which each cluster's circuit errs less than another, on its own held-out examples."
+        pairs.append(Item("separation", lead, cluster_charts.separation(run)))
+    if pairs:
+        yield Chapter("Are the clusters distinct?", pairs)
+
+
+def _difference(run: Run, a: int, b: int) -> Item:
+    first, second = stored(run, a), stored(run, b)
+    return Item("difference", f"The circuits of {first.name} and {second.name}.", _picture(run, first, second))
+
+
+def _generalization(run: Run) -> Chapter:
+    if not isinstance(run.results, CrossDatasetResults):
+        items = [
+            Item("mixture", "Each mixture's circuit, on both datasets.", generalization.mixture_curves(run)),
+            Item("overlap", "The Jaccard overlap between mixtures' circuits.", generalization.mixture_overlap(run)),
+            _difference(run, 0, len(run.methods[run.main_method].circuits) - 1),
+        ]
+        return Chapter("Mixtures", items)
+    size, (source, target) = size_label(run.results.size), generalization.largest_drop(run)
+    items = [
+        Item(measure, f"{title} between datasets, at {size} of edges.", generalization.cross_matrix(run, measure))
+        for measure, title in generalization.MATRICES.items()
+    ]
+    items += [
+        Item("axes", "Along each axis, with 95% intervals.", score_tables.axis_table(run)),
+        Item("largest-drop", "The largest drop, by circuit size.", generalization.transfer_curve(run, source, target)),
+        _difference(run, source, target),
+    ]
+    return Chapter("Generalization", items)
+
+
+def _circuit(run: Run, number: int) -> Chapter:
+    shown, stem = stored(run, number), f"circuit-{number + 1}"
+    cluster = cluster_of(run, shown)
+    items = [Item(stem, whole_circuit(run, shown), _picture(run, shown))]
+    if run_facts.REFINED in run.methods:
+        refined = stored(run, number, run_facts.REFINED)
+        items.append(Item(f"{stem}-refined", f"Refined. {whole_circuit(run, refined)}", _picture(run, refined)))
+    sizes = f"Faithfulness of the whole circuit at each size. {circuit_tables.smallest_words(cluster)}"
+    items.append(Item("sizes", sizes, circuit_tables.size_table(run, shown)))
+    if cluster:
+        typical = run_facts.example_table(run, np.array(cluster.typical, dtype=int))[["Prompt", "Answer", "Variant"]]
+        items += [
+            Item(f"{stem}-heads", "", head_map(shown, height=440)),
+            Item("typical", "Typical examples.", typical),
+            Item("classes", f"Known IOI heads, from {CITATION}", circuit_tables.class_table(cluster)),
+        ]
+    return Chapter(shown.name, items, shown.colour, cluster_notes(run)[number])
+
+
+def outline(run: Run) -> Iterator[Chapter]:
+    """The study's own chapters, then one for each circuit of the main method, the user's notes and the accuracy."""
+    yield from _dcd(run, run.results) if isinstance(run.results, DcdResults) else [_generalization(run)]
+    for number in range(len(run.methods[run.main_method].circuits)):
+        yield _circuit(run, number)
+    if notes := read_notes(run).nodes:
+        yield Chapter("Notes on nodes", [Item("notes", "", pd.DataFrame(notes.items(), columns=["Node", "Note"]))])
+    accuracy = f"The full model's accuracy, with its 95% interval. {findings.low_accuracy(run)}"
+    left_out = pd.DataFrame({"Rows left out": run.results.left_out})
+    items = [Item("accuracy", accuracy, score_tables.accuracy_table(run)), Item("left-out", "", left_out)]
+    yield Chapter("Can the model do the task?", items)

@@ -1,0 +1,1 @@
+"""The DCD study: discovery, baselines, refinement, and whether to believe the result."""

@@ -1,0 +1,74 @@
+"""Trying a finished DCD run on examples that it never saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from circuit_core.compute import cost
+from circuit_core.compute.progress import Reporter
+from circuit_core.schema.errors import UserError
+from circuit_core.schema.results import Applied, RoutedGroup
+from circuit_core.schema.sources import DataConfig, Source
+from circuit_core.store.run import Run
+from circuit_core.studies.examples import Examples
+from circuit_core.studies.live import LiveRun
+from circuit_core.studies.methods import CircuitFamily, measure, summarise
+
+
+def apply_run(
+    run: Run,
+    sources: Sequence[Source] | None = None,
+    *,
+    examples: int = 200,
+    seed: int = 1,
+    held_out: bool = False,
+    report: Reporter | None = None,
+) -> Applied:
+    """Routes every example of `sources`, whatever its split, and measures the run's circuits at its headline sizes."""
+    if run.config.kind != "dcd":
+        raise UserError(f"Only a DCD run has clusters to route to, and {run.name!r} is a {run.config.kind} study.")
+    live, settings = LiveRun(run, report=report), run.config.attribution
+    data = DataConfig(sources=list(sources or run.config.data.sources), examples=examples, seed=seed, held_out=held_out)
+    bench, sizes = live.bench, sorted({run.config.circuits.size, *run.config.refinement.sizes})
+    new = Examples.load(data, bench.lazy_model)
+    methods = {
+        name: _stored(run, name, sizes) for name in (run.main_method, "dcd-refined", "eap-ig") if name in run.methods
+    }
+    bench.progress.planned = cost.attribution(run.graph, new.pairs, settings.method, settings.steps) + sum(
+        cost.evaluation(new.pairs, [*found.sizes] * len(found.names)) for found in methods.values()
+    )
+
+    new, activations = new.measured(bench), bench.activations(new.pairs)
+    route, prompt_route, unlike, prompt_unlike = np.zeros((4, len(new.pairs)), dtype=np.int64)
+    for rows, scores in bench.scores(new.pairs, new.groups(), settings.method, settings.steps).blocks():
+        placed = live.place(scores, activations[rows])
+        route[rows], unlike[rows] = placed.by_attribution.cluster, placed.by_attribution.unlike
+        prompt_route[rows], prompt_unlike[rows] = placed.by_prompt.cluster, placed.by_prompt.unlike
+
+    every, results = np.arange(len(route)), {}
+    for name, found in methods.items():
+        routes = (route, prompt_route) if len(found.names) > 1 else (np.zeros_like(route),) * 2
+        results[name] = summarise(measure(bench, found, new, every), new, every, sizes, *routes)
+    groups = [
+        RoutedGroup(
+            variant="/".join(variant),
+            clusters=np.bincount(route[rows], minlength=len(methods[run.main_method].names)).tolist(),
+            unlike=unlike[rows].mean(),
+            prompt_unlike=prompt_unlike[rows].mean(),
+        )
+        for variant, rows in new.table.groupby(["task", "variant"], sort=False).indices.items()
+    ]
+    return Applied(groups=groups, sizes=sizes, methods=results)
+
+
+def _stored(run: Run, method: str, sizes: list[float]) -> CircuitFamily:
+    held = run.methods[method]
+
+    def scores(size: float | None) -> np.ndarray:
+        return np.stack([run.scores(i, method, size) for i in range(len(held.circuits))])
+
+    if held.per_size:
+        return CircuitFamily(
+            held.label, held.circuits, held.examples, held.sizes, {size: scores(size) for size in held.sizes}
+        )
+    return CircuitFamily(held.label, held.circuits, held.examples, sizes, scores(None))

@@ -1,0 +1,65 @@
+"""What DCD is compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuit_core.analysis.clustering import medoids
+from circuit_core.schema.config import Method
+from circuit_core.studies.context import Context
+from circuit_core.studies.dcd.discovery import Discovery
+from circuit_core.studies.methods import CircuitFamily
+
+_LABELS = {"eap-ig": "EAP-IG", "eap": "EAP", "exact": "E-Act"}
+_ON_FEW_EXAMPLES: dict[str, Method] = {"exact": "exact", "eap-ig-few": "eap-ig"}
+
+
+@dataclass(frozen=True, eq=False)
+class RoutedCircuits:
+    """A method's circuits, and the one that each held-out example gets: by its attribution, or by its prompt."""
+
+    found: CircuitFamily
+    route: np.ndarray
+    prompt_route: np.ndarray | None = None
+
+
+def single(study: Context, found: CircuitFamily) -> RoutedCircuits:
+    only = np.zeros(len(study.held_out), dtype=np.int64)
+    return RoutedCircuits(found, only, only)
+
+
+def random_partition(study: Context, split: str, k: int) -> list[np.ndarray]:
+    return np.array_split(study.rng(f"partition of {split}").permutation(study.examples.rows(split)), k)
+
+
+def baselines(study: Context, discovery: Discovery, clustered: RoutedCircuits) -> dict[str, RoutedCircuits]:
+    wanted, k, scores = study.config.baseline_methods, len(discovery.main.members), discovery.scores
+    candidates: dict[str, RoutedCircuits] = {}
+    for method in ("eap-ig", "eap"):
+        if method in wanted:
+            own = study.scores(study.examples.groups("train"), method)
+            candidates[method] = single(study, study.circuits_of(_LABELS[method], ["All"], [study.train], own))
+    if "exact" in wanted:
+        few = _spread_over_variants(study, study.config.baselines.exact_examples)
+        for name, how in _ON_FEW_EXAMPLES.items():
+            label = f"{_LABELS[how]} ({len(few)} examples)"
+            candidates[name] = single(study, study.circuits_of(label, ["All"], [few], study.scores([few], how)))
+    if "random" in wanted:
+        candidates["random"] = single(study, study.random_edges())
+    if "k-random" in wanted:
+        names = [f"R{number}" for number in range(1, k + 1)]
+        found = study.circuits_of("K-Random", names, random_partition(study, "train", k), scores)
+        route = study.rng("random route").integers(k, size=len(study.held_out))
+        candidates["k-random"] = RoutedCircuits(found, route, route)
+    if "k-representative" in wanted:
+        chosen = study.train[medoids(discovery.main.labels[study.train], discovery.bits[study.train])]
+        found = study.circuits_of("K-Representative", clustered.found.names, list(chosen[:, None]), scores)
+        candidates["k-representative"] = RoutedCircuits(found, clustered.route, clustered.prompt_route)
+    return candidates
+
+
+def _spread_over_variants(study: Context, count: int) -> np.ndarray:
+    """Training rows, taken from each variant in turn."""
+    table = study.examples.table.iloc[study.train]
+    turn = table.groupby(["task", "variant"], sort=False).cumcount().to_numpy()
+    return study.train[np.argsort(turn, kind="stable")[:count]]

@@ -1,0 +1,73 @@
+"""Data-driven Circuit Discovery: Algorithm 1 of Rai, Geva and Yao (2026)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuit_core.analysis.choose_k import k_curves
+from circuit_core.analysis.clustering import reduction_kind
+from circuit_core.analysis.features import Reduction, ReductionKind, binarise, reduce
+from circuit_core.analysis.routing import assign
+from circuit_core.compute.scores import Scores
+from circuit_core.schema.config import ALGORITHMS, Algorithm
+from circuit_core.schema.results import KCurves
+from circuit_core.studies.context import Context
+from circuit_core.studies.methods import CircuitFamily
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """One variant's clusters. `labels` has every example's: fitted on the training split, and routed elsewhere."""
+
+    variant: Algorithm
+    features: np.ndarray
+    curves: KCurves
+    labels: np.ndarray
+    members: list[np.ndarray]  # each cluster's training rows
+    circuits: CircuitFamily
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    scores: Scores
+    bits: np.ndarray
+    reductions: dict[ReductionKind, tuple[Reduction, np.ndarray]]
+    partitions: dict[str, Clustering]  # by method
+
+    @property
+    def main(self) -> Clustering:
+        return next(iter(self.partitions.values()))
+
+
+def discover(study: Context) -> Discovery:
+    settings, train = study.config.clustering, study.train
+
+    # Stage 1: group the examples by how the model computes them.
+    scores = study.scores(study.examples.groups())
+    study.bench.progress.step("Clustering")
+    bits, reductions = features_of(study, scores, train)
+    partitions = {}
+    for variant in dict.fromkeys(settings.variants):
+        _, features = reductions[reduction_kind(variant)]
+        curves = k_curves(features[train], variant, settings, bits[train])
+        k = settings.k if isinstance(settings.k, int) else curves.chosen[settings.k]
+        labels = assign(features, bits, train, variant, k, settings)
+
+        # Stage 2: discover a circuit within each group.
+        members = [train[labels[train] == label] for label in range(labels.max() + 1)]
+        names = [f"C{number}" for number in range(1, len(members) + 1)]
+        circuits = study.circuits_of(f"DCD ({ALGORITHMS[variant]})", names, members, scores)
+        partitions[f"dcd-{variant}"] = Clustering(variant, features, curves, labels, members, circuits)
+    return Discovery(scores, bits, reductions, partitions)
+
+
+def features_of(
+    study: Context, scores: Scores, train: np.ndarray
+) -> tuple[np.ndarray, dict[ReductionKind, tuple[Reduction, np.ndarray]]]:
+    """Every example's bits, and its features under both reductions, fitted on the rows `train`."""
+    settings, n_examples, n_edges = study.config.clustering, len(scores.pairs), scores.n_edges
+    bits = np.zeros((n_examples, -(-n_edges // 8)), dtype=np.uint8)
+    for rows, block in scores.blocks():
+        bits[rows] = binarise(block, settings.gamma)
+    source = bits if settings.binarise else scores.blocks
+    return bits, reduce(source, n_examples, n_edges, train, ("pca", "svd"), settings.dimensions, settings.seed)

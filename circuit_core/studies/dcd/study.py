@@ -1,0 +1,102 @@
+"""The DCD study: discovery, then everything that is measured and said about it."""
+
+import numpy as np
+
+from circuit_core.analysis.clustering import distance_of, purity, reduction_kind
+from circuit_core.analysis.measures import defined, integration_error
+from circuit_core.analysis.projection import project
+from circuit_core.analysis.routing import AttributionRouter, PromptRouter
+from circuit_core.schema.results import ClusteringResult, DcdResults
+from circuit_core.studies.context import Context, Outcome
+from circuit_core.studies.dcd.baselines import RoutedCircuits, baselines
+from circuit_core.studies.dcd.checks import knockouts, run_checks
+from circuit_core.studies.dcd.descriptions import describe_clusters, role_scores
+from circuit_core.studies.dcd.discovery import Clustering, Discovery, discover
+from circuit_core.studies.dcd.refinement import refined_methods
+from circuit_core.studies.methods import summarise
+
+Columns = dict[str, np.ndarray]
+
+
+def dcd_study(study: Context) -> Outcome:
+    config, examples, held_out = study.config, study.examples, study.held_out
+    discovery = discover(study)
+    main, primary = discovery.main, next(iter(discovery.partitions))
+    study.plan(len(main.members))
+
+    activations = study.bench.activations(examples.pairs)
+    columns, arrays = _routers(study, discovery, activations)
+    candidates = {name: _clustered(study, each, activations) for name, each in discovery.partitions.items()}
+    candidates |= baselines(study, discovery, candidates[primary])
+    candidates |= refined_methods(study, discovery, candidates)
+
+    measured, methods = {}, {}
+    for name, candidate in candidates.items():
+        measured[name] = study.measure(candidate.found)
+        methods[name] = summarise(
+            measured[name], examples, held_out, config.sizes, candidate.route, candidate.prompt_route
+        )
+        if config.checks.enabled and name in (primary, "dcd-refined"):
+            methods[name] = methods[name].model_copy(update={"knockout": knockouts(study, main, candidate.found)})
+    checks = run_checks(study, discovery, measured[primary], measured["k-random"]) if config.checks.enabled else None
+
+    clusters = describe_clusters(study, discovery)
+    roles, arrays["role_scores"], from_input = role_scores(study, discovery)
+    median_error = None
+    if config.attribution.method == "eap-ig":
+        columns["integration_error"] = integration_error(from_input, *examples.ends(np.arange(len(from_input))))
+        median_error = defined(np.nanmedian(columns["integration_error"]))
+    arrays |= study.head_arrays([cluster.typical[0] for cluster in clusters], main.members)
+    arrays |= discovery.scores.top() | {"bits": discovery.bits}
+    arrays |= {f"features/{kind}": features for kind, (_, features) in discovery.reductions.items()}
+    arrays |= {f"labels/{name}": partition.labels for name, partition in discovery.partitions.items()}
+    arrays |= {f"route/{name}": candidate.route for name, candidate in candidates.items()}
+
+    study.bench.progress.step("Drawing the map")
+    columns["x"], columns["y"] = project(main.features, config.clustering.seed).T
+    results = DcdResults(
+        **study.common_results(),
+        k=len(clusters),
+        primary=primary,
+        methods=methods,
+        clusterings={name: _clustering_result(study, each) for name, each in discovery.partitions.items()},
+        clusters=clusters,
+        roles=[] if config.attribution.method == "exact" else roles,
+        integration_error=median_error,
+        unlike={"attribution": columns["unlike"][held_out].mean(), "prompt": columns["prompt_unlike"][held_out].mean()},
+        checks=checks,
+    )
+    return Outcome(results, examples.table.assign(**columns), measured, arrays)
+
+
+def _prompt_router(study: Context, partition: Clustering, activations: np.ndarray) -> PromptRouter:
+    return PromptRouter.fit(activations, study.train, partition.labels[study.train], study.examples.rows("val"))
+
+
+def _clustered(study: Context, partition: Clustering, activations: np.ndarray) -> RoutedCircuits:
+    by_prompt = _prompt_router(study, partition, activations).route(activations[study.held_out])
+    return RoutedCircuits(partition.circuits, partition.labels[study.held_out], by_prompt.cluster)
+
+
+def _routers(study: Context, discovery: Discovery, activations: np.ndarray) -> tuple[Columns, Columns]:
+    """What the routers say of every example, and the arrays that let them route a new one."""
+    main, train, val = discovery.main, study.train, study.examples.rows("val")
+    distance = distance_of(main.variant, study.config.clustering)
+    router = AttributionRouter.fit(main.features, discovery.bits, train, main.labels[train], val, distance)
+    prompt_router = _prompt_router(study, main, activations)
+    routing, by_prompt = router.route(main.features, discovery.bits), prompt_router.route(activations)
+    columns = vars(routing) | {f"prompt_{name}": value for name, value in vars(by_prompt).items()}
+    stored = {
+        "reduction": discovery.reductions[reduction_kind(main.variant)][0].arrays(),
+        "router": router.arrays(),
+        "prompt_router": prompt_router.arrays(),
+    }
+    arrays = {f"{part}/{name}": value for part, values in stored.items() for name, value in values.items()}
+    return columns | {"cluster": main.labels}, arrays
+
+
+def _clustering_result(study: Context, partition: Clustering) -> ClusteringResult:
+    table, labels = study.examples.table.iloc[study.train], partition.labels[study.train]
+    categories = {"task": table["task"], "variant": table["task"] + "/" + table["variant"]}
+    purities = {name: purity(labels, values.tolist()) for name, values in categories.items()}
+    return ClusteringResult(k=len(partition.members), curves=partition.curves, purity=purities)

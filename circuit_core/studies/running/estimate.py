@@ -1,0 +1,55 @@
+"""What a study will cost, before it starts."""
+
+from dataclasses import dataclass
+
+from circuit_core.compute.cost import USUAL_K
+from circuit_core.compute.lazy_model import LazyModel
+from circuit_core.engine.models.devices import batch_memory, matmul_rate
+from circuit_core.schema.config import StudyConfig
+from circuit_core.studies.context import check_enough, planned_work
+from circuit_core.studies.examples import Examples
+
+_START_SECONDS = {"dcd": 25, "cross-dataset": 8, "mixture": 8}  # imports, and for DCD the K sweep and the map
+_LIBRARY_BYTES = 1.8e9  # with the packed copies of a small model's weights, and the allocator's slack
+_SHARE_OF_PEAK = {"cpu": 0.85, "cuda": 0.15, "mps": 0.3}  # that the engine's own passes reach
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With nothing in the cache, and for DCD about seven clusters."""
+
+    device: str
+    examples: int
+    edges: int
+    seconds: float
+    memory_bytes: float
+    disk_bytes: float
+    left_out: list[str]
+
+
+def seconds_per_work(lazy_model: LazyModel) -> float:
+    """How long this machine takes over one unit of `cost.py`."""
+    rate = matmul_rate(lazy_model.device, lazy_model.config.dtype) * _SHARE_OF_PEAK[lazy_model.device.type]
+    return 2 * lazy_model.shape.block_parameters / rate
+
+
+def estimate_study(
+    config: StudyConfig, lazy_model: LazyModel | None = None, examples: Examples | None = None
+) -> Estimate:
+    """Needs the model's config and tokenizer, not its weights. It refuses whatever the study itself would at first."""
+    lazy_model = lazy_model or LazyModel(config.model)
+    examples = examples or Examples.load(config.data, lazy_model)
+    check_enough(config, examples)
+    shape, graph, n, device = lazy_model.shape, lazy_model.graph, len(examples.pairs), lazy_model.device
+    weights = shape.weight_bytes(config.model.dtype)
+    activations = 4 * graph.n_layers * graph.n_heads * shape.d_head * n * (config.kind == "dcd")
+    return Estimate(
+        device=device.type,
+        examples=n,
+        edges=graph.n_edges,
+        seconds=_START_SECONDS[config.kind]
+        + planned_work(config, graph, examples, USUAL_K) * seconds_per_work(lazy_model),
+        memory_bytes=_LIBRARY_BYTES + weights + batch_memory(device, config.model.memory_gb, weights) + activations,
+        disk_bytes=4 * graph.n_edges * (1.5 * n + 100) + activations,
+        left_out=examples.left_out,
+    )

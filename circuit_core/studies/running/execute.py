@@ -1,0 +1,52 @@
+"""Carrying a study out, from its config to a saved run."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from circuit_core.compute.cost import USUAL_K
+from circuit_core.compute.workbench import Workbench
+from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.manifest import Manifest
+from circuit_core.store.library import save_run
+from circuit_core.store.run import Run
+from circuit_core.studies.context import Context, check_enough, planned_work
+from circuit_core.studies.cross_dataset import cross_dataset_study
+from circuit_core.studies.dcd.study import dcd_study
+from circuit_core.studies.examples import Examples
+from circuit_core.studies.mixture import mixture_study
+
+_STUDIES = {"dcd": dcd_study, "cross-dataset": cross_dataset_study, "mixture": mixture_study}
+_LIBRARIES = "dcd-explorer", "torch", "transformers", "numpy", "scikit-learn", "umap-learn"
+
+
+def prepare(config: StudyConfig, bench: Workbench) -> Context:
+    bench.progress.step("Preparing the examples")
+    examples = Examples.load(config.data, bench.lazy_model)
+    check_enough(config, examples)
+    bench.progress.planned = planned_work(config, bench.graph, examples, USUAL_K)
+    examples = examples.measured(bench)
+    study = Context(
+        config, bench, examples.correct_only() if config.data.correct_only else examples, examples.accuracy()
+    )
+    check_enough(config, study.examples)
+    return study
+
+
+def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bool) -> Run:
+    lazy_model, study = bench.lazy_model, prepare(config, bench)
+    outcome = _STUDIES[config.kind](study)
+
+    bench.progress.step("Saving the run")
+    arrays = outcome.arrays | {"held_out": study.held_out}
+    for name, measured in outcome.methods.items():
+        arrays |= measured.arrays(name)
+    manifest = Manifest(
+        config=config,
+        model=lazy_model.info,
+        methods={name: measured.found.description() for name, measured in outcome.methods.items()},
+        fingerprint=fingerprint,
+        created=datetime.now(UTC).replace(microsecond=0),
+        device=lazy_model.device.type,
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+    return save_run(manifest, outcome.results, outcome.table, arrays, replace=replace)

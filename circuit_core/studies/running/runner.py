@@ -1,0 +1,67 @@
+"""Running a study. One that has not changed since its run was saved returns at once, with no model loaded."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from circuit_core.compute.progress import Progress, Reporter
+from circuit_core.data.sources import source_files
+from circuit_core.engine.models.files import find_model
+from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.errors import StoreError
+from circuit_core.store.cache import digest
+from circuit_core.store.paths import run_folder
+from circuit_core.store.run import Run
+from circuit_core.store.uploads import keep_upload
+from circuit_core.studies.running.study_file import Study, load_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from circuit_core.engine.models.model import Model
+
+_COMPUTING_PACKAGES = "analysis", "compute", "data", "engine", "graph", "schema", "studies"
+
+
+def run_study(
+    study: Study,
+    *,
+    name: str | None = None,
+    data: "pd.DataFrame | None" = None,
+    model: "Model | None" = None,
+    report: Reporter | None = None,
+    replace: bool = False,
+) -> Run:
+    """Runs a study file, or its contents as a dict. `name`, `data` and `model` take the place of its own.
+
+    An earlier run of the same name and other settings is kept as `NAME.earlier`, unless `replace`.
+    """
+    overrides: dict[str, Any] = {} if name is None else {"name": name}
+    if data is not None:
+        overrides["data"] = {"sources": [str(keep_upload("data.parquet", data.to_parquet()))]}
+    if model is not None:
+        dtype = str(model.dtype).removeprefix("torch.")
+        overrides["model"] = {"name": model.info.name, "device": str(model.device), "dtype": dtype}
+    config = load_study(study, **overrides)
+    revision = model.info.revision if model else find_model(config.model.name, config.model.revision).revision
+    fingerprint = _fingerprint(config, revision)
+    with suppress(StoreError):
+        run = Run(run_folder(config.name), config.name)
+        if run.manifest.fingerprint == fingerprint:
+            return run.verified()
+
+    progress = Progress(report)
+    progress.step("Starting")
+    from circuit_core.compute.lazy_model import LazyModel
+    from circuit_core.compute.workbench import Workbench
+    from circuit_core.studies.running.execute import execute
+
+    return execute(config, Workbench(LazyModel(config.model, model), progress), fingerprint, replace)
+
+
+def _fingerprint(config: StudyConfig, model_revision: str) -> str:
+    package = Path(__file__).parents[2]
+    code = sorted(file for name in _COMPUTING_PACKAGES for file in (package / name).rglob("*.py"))
+    contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in [*code, *source_files(config.data)]]
+    return digest(config.model_dump_json(), model_revision, contents)

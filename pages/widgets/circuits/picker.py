@@ -1,0 +1,113 @@
+"""The Circuits page's choice of a circuit, a second to compare it with, and a node.
+
+Beside the shared parameters, its URL has `method`, `circuit` (a number, where the method's circuits are not the
+clusters') and `versus` (`method:number`).
+"""
+
+from typing import Any
+
+import streamlit as st
+
+from circuit_core.figures.circuit_drawing import Look, node_label
+from circuit_core.figures.circuit_source import NamedCircuit, circuit_names, default_size, stored
+from circuit_core.queries.quantities import size_label
+from circuit_core.queries.run_facts import numbered_as_clusters
+from circuit_core.store.run import Run
+from pages.widgets.shell import view
+from pages.widgets.shell.page import controls
+from pages.widgets.shell.window import window_size
+
+IMPORTED = "imported"
+MOST_EDGES = 200
+
+
+def imported_key(run: Run) -> str:
+    """Where the session keeps the circuit that the user brought."""
+    return f"imported-{run.graph}"
+
+
+def selection(run: Run, method: str, number: int) -> dict[str, object]:
+    """The parameters that choose a circuit of the method on screen."""
+    return {"cluster": view.label(run, number)} if numbered_as_clusters(run, method) else {"circuit": number}
+
+
+def selected_node(run: Run) -> str | None:
+    return view.choice("node", run.graph.node_names)
+
+
+def edges_drawn() -> int:
+    return view.number("edges", 5, MOST_EDGES, Look.edges)
+
+
+def _own(run: Run, method: str, sized: bool) -> NamedCircuit:
+    found = run.methods[method]
+    if numbered_as_clusters(run, method):
+        labels = run.methods[run.main_method].circuits[: len(found.circuits)]
+        names = dict(zip(labels, circuit_names(run, run.main_method), strict=False))
+        label = view.control(st.selectbox, "Circuit", "cluster", labels, format_func=names.get, width="stretch")
+        number = labels.index(label)
+    else:
+        numbers = range(len(found.circuits))
+        number = view.control(st.selectbox, "Circuit", "circuit", numbers, format_func=found.circuits.__getitem__)
+    if not sized:
+        return stored(run, number, method)
+    size = view.control(
+        st.selectbox, "Size", "size", found.sizes, default_size(run, method), format_func=size_label, width=88
+    )
+    return stored(run, number, method, size)
+
+
+def _rivals(run: Run, shown: NamedCircuit, size: float, clusters_only: bool) -> dict[str, str]:
+    """What `shown` can be compared with: its method's other circuits, and its counterparts under other methods."""
+    rivals = {}
+    own_method = shown.method or run.main_method
+    for method in sorted(run.methods, key=lambda method: method != own_method):
+        names = circuit_names(run, method) if size in run.methods[method].sizes else []
+        for number, name in enumerate(names):
+            counterpart = len(names) == 1 or (numbered_as_clusters(run, method) and number == shown.cluster)
+            sibling = method == own_method and (method, number) != (shown.method, shown.number)
+            if sibling or (method != own_method and counterpart and not clusters_only):
+                rivals[f"{method}:{number}"] = name
+    return rivals
+
+
+def _search_label(name: str) -> str:
+    return f"{node_label(name)} ({name})" if "." in name else name
+
+
+def _optional(label: str, name: str, options: dict[str, str], placeholder: str, width: int | str) -> str | None:
+    looks: dict[str, Any] = {"format_func": options.get, "index": None, "placeholder": placeholder, "width": width}
+    return view.field(st.selectbox, label, name, view.choice(name, list(options)), options=list(options), **looks)
+
+
+def pick(run: Run, section: str) -> tuple[NamedCircuit, NamedCircuit | None]:
+    """Draws the controls that the section needs. "why" is about two of the run's own clusters, and always has both."""
+    brought: NamedCircuit | None = st.session_state.get(imported_key(run))
+    labels = {method: found.label for method, found in run.methods.items()}
+    labels |= {IMPORTED: "Imported"} if brought else {}
+    if not brought and IMPORTED in (view.get("method"), view.get("versus")):
+        st.info("This link was made with an imported circuit. Import it again under Files.", icon=":material/info:")
+    with controls().container(horizontal=True, vertical_alignment="bottom", gap="small"):
+        method = run.main_method
+        if section != "why":
+            width = max(170, window_size()[0] // 6)
+            method = view.control(st.selectbox, "Method", "method", list(labels), format_func=labels.get, width=width)
+        shown = brought if brought and method == IMPORTED else _own(run, method, sized=section != "why")
+        size = shown.size if shown.method else run.results.size
+        rivals = _rivals(run, shown, size, clusters_only=section == "why")
+        versus = None
+        if section == "why":
+            versus = view.control(st.selectbox, "Compare with", "versus", list(rivals), format_func=rivals.get)
+        elif section != "files":
+            rivals |= {IMPORTED: brought.name} if brought and shown is not brought else {}
+            versus = _optional("Compare with", "versus", rivals, "Nothing", "stretch")
+        if section in ("graph", "heads"):
+            _optional(
+                "Find a node", "node", {name: _search_label(name) for name in run.graph.node_names}, "Such as 9.6", 140
+            )
+        if section == "graph":
+            view.field(st.slider, "Edges drawn", "edges", edges_drawn(), min_value=5, max_value=MOST_EDGES, width=130)
+    if versus in (None, IMPORTED):
+        return shown, brought if versus else None
+    method, _, number = versus.rpartition(":")
+    return shown, stored(run, int(number), method, size)

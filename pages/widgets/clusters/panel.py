@@ -1,0 +1,87 @@
+"""Describing a cluster, or any other set of a DCD run's examples."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import percent, size_label
+from circuit_core.schema.results import DcdResults, Trait
+from circuit_core.store.notes import cluster_names, cluster_notes
+from circuit_core.store.run import Run
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.writing import cluster_name_field, cluster_note_field
+
+_TRAIT_KINDS = ("variant", "column", "word", "head", "edge")
+
+
+def quote(run: Run, row: int) -> None:
+    """An example's prompt and answer."""
+    prompt, answer = run.examples["clean"][row], run_facts.listed(run.examples["answers"][row])
+    st.html(f"<p class='plain prompt'>{text.tag('span', prompt)} → {text.tag('b', answer)}</p>")
+
+
+def _cluster_stats(run: Run, number: int) -> None:
+    results, sizes = run_facts.results_of(run, DcdResults), run_facts.headline_sizes(run)
+    tiles = [("Examples", f"{(run.examples['cluster'] == number).sum():,}")]
+    for method, title in ((run.main_method, "Circuit"), (run_facts.REFINED, "Refined")):
+        if method in sizes:
+            own = results.methods[method].own[number][results.sizes.index(sizes[method])]
+            tiles.append((f"{title} at {size_label(sizes[method])}", percent(own)))
+    if (stability := results.clusters[number].stability) is not None:
+        tiles.append(("Stability", percent(stability)))
+    panels.stats(*tiles)
+
+
+def cluster_card(run: Run, number: int) -> None:
+    cluster = run_facts.results_of(run, DcdResults).clusters[number]
+    with st.container(border=True, key=f"card-{cluster.label}", height="stretch"):
+        text.cluster_heading(number, cluster_names(run)[number])
+        _cluster_stats(run, number)
+        quote(run, cluster.typical[0])
+        if note := cluster_notes(run)[number]:
+            text.plain(note, "note")
+        with st.container(horizontal=True, height="stretch", vertical_alignment="bottom"):
+            fresh = {"cluster": cluster.label, "example": None, "rows": None}
+            view.link("clusters", "Examples", ":material/bubble_chart:", **fresh)
+            view.link("circuits", "Circuit", ":material/account_tree:", **fresh)
+
+
+def _trait(trait: Trait) -> tuple[str, str]:
+    if trait.kind in ("head", "edge"):
+        return trait.name, f"{trait.inside / trait.outside:.1f}×" if trait.outside > trait.inside / 100 else "only here"
+    name = f"“{trait.name}”" if trait.kind == "word" else trait.name
+    return name, f"{percent(trait.inside)} vs {percent(trait.outside)}"
+
+
+def cluster_panel(run: Run, number: int) -> None:
+    """A cluster's numbers, the user's name and note, and what sets it apart."""
+    cluster = run_facts.results_of(run, DcdResults).clusters[number]
+    text.cluster_heading(number, cluster_names(run)[number])
+    _cluster_stats(run, number)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        view.link("circuits", "Open its circuit", ":material/account_tree:", cluster=cluster.label)
+        with st.popover("Name and note", icon=":material/edit:", type="tertiary"), st.container(width=380):
+            cluster_name_field(run, number, cluster.suggested_name)
+            cluster_note_field(run, number)
+    if note := cluster_notes(run)[number]:
+        text.plain(note, "note")
+    traits = {kind: [_trait(trait) for trait in cluster.traits if trait.kind == kind] for kind in _TRAIT_KINDS}
+    panels.chips("Commoner here than elsewhere", traits["variant"] + traits["column"] + traits["word"])
+    for title, rows in (("Typical", cluster.typical[:2]), ("Borderline", cluster.borderline[:2])):
+        if rows:
+            st.html(text.tag("h4", title, "label"))
+        for row in rows:
+            quote(run, row)
+    panels.chips("Used more than by the other clusters", traits["head"] + traits["edge"])
+
+
+def selection_panel(run: Run, rows: np.ndarray, labels: np.ndarray) -> None:
+    """What some examples are, by cluster and by variant."""
+    for title, values in (
+        ("By cluster", [f"C{label + 1}" for label in labels[rows]]),
+        ("By variant", run_facts.variants(run)[rows]),
+    ):
+        panels.chips(title, ((name, f"{count:,}") for name, count in pd.Series(values).value_counts().items()))
+    for row in rows[:3]:
+        quote(run, row)

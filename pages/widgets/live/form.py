@@ -1,0 +1,96 @@
+"""The pair that the Live page works on. Its URL parameters are named as a data file's columns are."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, get_args
+
+import pandas as pd
+import streamlit as st
+
+from circuit_core.data.examples import Example
+from circuit_core.data.readers import read_dataset
+from circuit_core.figures.example_charts import showcase
+from circuit_core.schema.pair import Metric
+from circuit_core.store.cache import digest
+from circuit_core.store.run import Run
+from pages.widgets.live.work import action_label, ask
+from pages.widgets.shell import view
+
+METRICS = {"logit-diff": "Logit difference", "prob-diff": "Probability difference"}
+_SEVERAL = 'One token, or several as a list: ["Paris", "Lyon"]'
+
+
+@dataclass(frozen=True)
+class Typed:
+    clean: str
+    corrupted: str
+    answer: str
+    wrong: str
+    metric: str
+    literal: bool
+
+    def example(self) -> Example:
+        """It is read as a row of a file would be."""
+        return read_dataset(pd.DataFrame([asdict(self)]), name="live")[0]
+
+
+def _as_typed(tokens: Sequence[str], literal: bool) -> str:
+    words = [token if literal else token.removeprefix(" ") for token in tokens]
+    plain = len(words) == 1 and words[0] == words[0].strip() and not words[0].startswith("[")
+    return words[0] if plain else json.dumps(words, ensure_ascii=False)
+
+
+def stored_pair(run: Run, row: int) -> Typed:
+    """What to type to get one of the run's examples."""
+    example = run.examples.iloc[row]
+    space_added = example.clean_tokens[-1] == " " and not example.clean.endswith(" ")
+    next_words = all(token[:1] == " " and token[1:2].isalnum() for token in (*example.answers, *example.wrong))
+    literal = not space_added and not (next_words and example.clean_tokens[-1].strip())
+    answer, wrong = (_as_typed(tokens, literal) for tokens in (example.answers, example.wrong))
+    return Typed(example.clean, example.corrupted, answer, wrong, example.metric, literal)
+
+
+def _typical(run: Run) -> int:
+    """The row to start from: of the selected cluster, or of a dataset and with its median gap."""
+    row, examples = showcase(run, view.cluster(run) or 0), run.examples
+    if run.config.kind == "dcd":
+        return row
+    gaps = (examples.m_clean - examples.m_corrupted)[examples.dataset == examples.dataset[row]]
+    return int(gaps.sort_values().index[len(gaps) // 2])
+
+
+def typed_pair(run: Run) -> Typed:
+    """The pair in the URL; or else the selected example, or a typical one of the selected cluster."""
+    texts = [view.get(name) for name in ("clean", "corrupted", "answer", "wrong")]
+    if view.get("metric") or any(texts):
+        clean, corrupted, answer, wrong = texts
+        metric = view.choice("metric", get_args(Metric), "logit-diff")
+        return Typed(clean, corrupted, answer, wrong, metric, bool(view.get("literal")))
+    row = view.example(run)
+    return stored_pair(run, _typical(run) if row is None else row)
+
+
+def pair_form(run: Run, typed: Typed) -> None:
+    """Nothing runs until it is sent, since two prompts seldom match while one is being edited."""
+    keys = {field.name: f"{field.name}-{digest(typed)}" for field in fields(Typed)}
+
+    def send() -> None:
+        sent = {name: st.session_state[key] for name, key in keys.items()}
+        view.update(**sent | {"literal": "yes" if sent["literal"] else None})
+        ask(run)
+
+    prompt: Any = st.text_area if "\n" in typed.clean + typed.corrupted else st.text_input
+    with st.container(key="controls-pair"), st.container(key="pair-form"), st.form("pair", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            prompt("Clean prompt", typed.clean, key=keys["clean"])
+            st.text_input("Answer", typed.answer, key=keys["answer"], width=130, help=_SEVERAL)
+            with st.popover("Options", width=200):
+                metrics = list(METRICS)
+                st.radio("Metric", metrics, metrics.index(typed.metric), METRICS.__getitem__, key=keys["metric"])
+                st.checkbox("Answers follow the prompt as typed, as 45 follows 17", typed.literal, key=keys["literal"])
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            prompt("Corrupted prompt", typed.corrupted, key=keys["corrupted"])
+            st.text_input("Wrong answer", typed.wrong, key=keys["wrong"], width=130, help=_SEVERAL)
+            label = action_label(run, "try it")
+            st.form_submit_button(label, on_click=send, type="primary", icon=":material/bolt:", width=200, key="try")

@@ -1,0 +1,135 @@
+"""A new pair: its place on the map, its cluster, its own circuit, and every circuit's faithfulness on it."""
+
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from circuit_core.figures.circuit_drawing import Look
+from circuit_core.figures.circuit_graph import circuit_figure
+from circuit_core.figures.circuit_source import stored
+from circuit_core.figures.cluster_map import cluster_map
+from circuit_core.figures.live_charts import landing_map, trial_bars
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.schema.errors import DataError
+from circuit_core.store.notes import cluster_names
+from circuit_core.store.run import Run
+from pages.widgets.live.form import METRICS, Typed, pair_form, typed_pair
+from pages.widgets.live.work import agreed_or_stop, live_if_asked, remembered
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.charts import Point, chart
+from pages.widgets.shell.page import controls, presenting, size_slider
+from pages.widgets.shell.window import window_size
+
+if TYPE_CHECKING:
+    from circuit_core.studies.live import LiveRun, Trial
+
+NO_GAP = "Faithfulness is undefined here: the corruption does not lower the metric enough to divide by."
+
+
+def shown_size(run: Run) -> float:
+    return view.choice("size", run.methods[run.main_method].sizes, run.results.size)
+
+
+def _methods(run: Run) -> dict[str, float]:
+    """The main method and the refined circuits, each with the size to measure it at."""
+    sizes = run_facts.headline_sizes(run, shown_size(run)) if run_facts.REFINED in run.methods else {}
+    return {run.main_method: shown_size(run)} | ({run_facts.REFINED: sizes[run_facts.REFINED]} if sizes else {})
+
+
+def trial_of(run: Run, live: "LiveRun", typed: Typed) -> "Trial":
+    """Its `faithfulness` runs through the circuits of each of `_methods` in turn. An unusable pair stops the page."""
+    methods, numbers = _methods(run), range(len(run.methods[run.main_method].circuits))
+    try:
+        pairs = remembered(run, "Reading the pair", (typed,), lambda: live.encoded(typed.example()).pairs)
+    except DataError as error:
+        text.error(error)
+        st.stop()
+    if run.config.attribution.method == "exact":
+        reason = f"This run scores by exact patching: one pass of the model for each of {run.graph.n_edges:,} edges."
+        agreed_or_stop(run, (typed, shown_size(run)), reason, live.seconds_for(pairs))
+
+    def compute() -> "Trial":
+        circuits = [stored(run, n, method, size).circuit for method, size in methods.items() for n in numbers]
+        return live.try_pair(typed.example(), circuits, shown_size(run))
+
+    return remembered(run, "Scoring and measuring the pair", (typed, methods), compute)
+
+
+def _verdicts(run: Run, trial: "Trial") -> None:
+    judgement = f"{'correct' if trial.clean > 0 else 'wrong'} · {decimal(trial.corrupted)} corrupted"
+    tiles = [(METRICS[trial.pair.metric], decimal(trial.clean), judgement)]
+    if placed := trial.placement:
+        for title, routing in (
+            ("Cluster by attribution", placed.by_attribution),
+            ("By prompt alone", placed.by_prompt),
+        ):
+            cluster = view.label(run, routing.cluster[0])
+            if routing.unlike[0]:
+                tiles.append((title, "Unlike any", f"the nearest is {cluster}"))
+            else:
+                tiles.append((title, cluster, f"{percent(routing.confidence[0])} confident"))
+    own = f"faithful, with {len(trial.circuit):,} edges"
+    with st.container(key="verdicts"):
+        panels.stats(*tiles, ("Its own circuit", percent(trial.own_faithfulness), own))
+
+
+def _bars(run: Run, trial: "Trial") -> None:
+    if trial.own_faithfulness is None:
+        text.warning(NO_GAP)
+        return
+    names, series = cluster_names(run), {}
+    for place, (method, size) in enumerate(_methods(run).items()):
+        label = f"{'refined' if method == run_facts.REFINED else 'top edges'}, {size_label(size)}"
+        series[label] = trial.faithfulness[place * len(names) : (place + 1) * len(names)]
+
+    def open_circuit(bar: Point) -> None:
+        view.update(section="off", circuit=f"{list(_methods(run))[bar['curve_number'] // 2]}:{bar['customdata']}")
+
+    about = "Each circuit's faithfulness on this pair"
+    chart(trial_bars(names, series), "trial-bars", on_click=open_circuit, fill=True, alt=about)
+
+
+def _take_example(point: Point) -> None:
+    if "customdata" in point:  # the star has none
+        typed = dict.fromkeys(("clean", "corrupted", "answer", "wrong", "metric", "literal"))
+        view.update(example=point["customdata"], cluster=None, **typed)
+
+
+def pair_section(run: Run) -> None:
+    typed = typed_pair(run)
+    pair_form(run, typed)
+    if not (live := live_if_asked(run)):
+        hint = "Click a point to start from that example. " * (run.config.kind == "dcd")
+        text.plain(f"{hint}The model loads when you first try a pair, and then stays loaded.", "muted")
+        if hint:
+            chart(cluster_map(run), "waiting-map", on_click=_take_example, fill=True, alt="A map of the examples")
+        return
+    trial = trial_of(run, live, typed)
+    if presenting():
+        text.plain(f"{typed.clean} → {typed.answer}", "prompt")
+    verdicts, sizes = st.columns([4, 1], vertical_alignment="center")
+    with verdicts:
+        _verdicts(run, trial)
+    with sizes, controls("size"):
+        size_slider(run)
+    if placed := trial.placement:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            cluster, unlike = int(placed.by_attribution.cluster[0]), bool(placed.by_attribution.unlike[0])
+            figure = landing_map(run, placed.positions[0], cluster, unlike)
+            chart(figure, "landing", on_click=_take_example, fill=True, alt="The pair on the map of the examples")
+        with right:
+            _bars(run, trial)
+    else:
+        _bars(run, trial)
+    if not presenting():
+        panels.heading("Its own circuit", "Found from this pair alone. Click a node or an edge to switch it off.")
+        panels.token_pairs(trial.tokens, trial.corrupted_tokens, [""] * len(trial.tokens))
+        width, height = window_size()
+        chart(
+            circuit_figure(run.graph, trial.scores, trial.circuit, Look(width=width, height=max(420, height - 400))),
+            "own-circuit",
+            on_click=lambda point: view.update(section="off", circuit="own", off=point["customdata"][0]),
+            alt="The pair's own circuit",
+        )

@@ -1,0 +1,68 @@
+"""The background jobs, with their progress. They are read from the store, so every tab sees the same ones."""
+
+import streamlit as st
+
+from circuit_core.queries.quantities import duration
+from circuit_core.store.library import list_runs
+from circuit_core.studies.running.jobs import Job, JobStatus, list_jobs
+from pages.widgets.shell import text, view
+
+REFRESH_SECONDS = 1
+
+
+def _progress(status: JobStatus) -> str:
+    if status.state == "running":
+        left = "" if status.remaining is None else f" · about {duration(status.remaining)} left"
+        return f"{status.step} · {status.fraction:.0%}{left}"
+    if status.state == "cancelled":
+        return f"Cancelled at {status.fraction:.0%}. What it computed is in the cache."
+    return "Finished" if status.state == "done" else "Failed"
+
+
+def _card(job: Job, status: JobStatus) -> None:
+    name, running = job.config.name, status.state == "running"
+    with st.container(border=True, key=f"job-{job.id}", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.html(f"<p class='plain'>{text.tag('b', name)}&emsp;{text.tag('span', _progress(status), 'muted')}</p>")
+            if running:
+                st.button("Cancel", key=f"cancel-{job.id}", icon=":material/stop_circle:", on_click=job.cancel)
+            elif status.state != "done":
+                st.button("Resume", key=f"resume-{job.id}", icon=":material/play_arrow:", on_click=job.resume)
+            elif name not in [entry.name for entry in list_runs()]:
+                st.badge("Since renamed or deleted", color="gray")
+            elif st.button("Open the run", key=f"open-{job.id}", icon=":material/arrow_forward:", type="primary"):
+                view.go("overview", run=name)
+            if not running:
+                st.button("Dismiss", key=f"dismiss-{job.id}", type="tertiary", on_click=job.dismiss)
+        if running:
+            st.progress(status.fraction)
+        elif status.error:
+            text.error(status.error)
+
+
+def jobs_panel() -> None:
+    def running(jobs: list[tuple[Job, JobStatus]]) -> set[str]:
+        return {job.id for job, status in jobs if status.state == "running"}
+
+    def read() -> list[tuple[Job, JobStatus]]:
+        return [(job, job.status()) for job in list_jobs()]
+
+    if not (jobs := read()):
+        return
+    watched = running(jobs)
+
+    @st.fragment(run_every=REFRESH_SECONDS if watched else None)
+    def cards() -> None:
+        jobs = read()
+        if running(jobs) != watched:  # the timer, the list of runs and the next free name all depend on it
+            st.rerun()
+        earlier = [(job, status) for job, status in jobs[1:] if status.state == "done"]
+        for job, status in jobs:
+            if (job, status) not in earlier:
+                _card(job, status)
+        if earlier:
+            with st.expander("Finished earlier"):
+                for job, status in earlier:
+                    _card(job, status)
+
+    cards()

@@ -1,0 +1,153 @@
+"""Previewing a new study, and starting it."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from circuit_core.queries import run_facts
+from circuit_core.queries.quantities import decimal, duration, percent, size_on_disk
+from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.errors import UserError
+from circuit_core.schema.results import LOW_ACCURACY, Accuracy
+from circuit_core.store.cache import digest
+from circuit_core.studies.running.jobs import start_job, unclaimed_name
+from circuit_core.studies.running.study_file import load_study, to_toml
+from pages.widgets.new.fields import kept
+from pages.widgets.shell import panels, text
+from pages.widgets.shell.exports import download
+from pages.widgets.shell.loaded_models import in_use, release_idle_models, shared_model, short_name
+
+if TYPE_CHECKING:
+    from circuit_core.studies.running.preview import Preview
+
+DEFAULT_NAME = "my-run"
+ROWS_LISTED = 200
+_ASKED, _PREVIEW, _ACCURACY = "preview-asked", "preview-made", "preview-accuracy"
+
+
+def name_field() -> str:
+    return kept(st.text_input, "Name of the run", "name", placeholder=DEFAULT_NAME).strip() or DEFAULT_NAME
+
+
+def _preview(config: StudyConfig) -> "Preview":
+    study = config.model_copy(update={"name": "", "title": ""})
+    if _PREVIEW not in st.session_state or st.session_state[_PREVIEW].config != study:
+        with st.spinner("Writing and tokenising the examples", show_time=True), in_use:
+            from circuit_core.studies.running.preview import preview_study
+
+            st.session_state.pop(_ACCURACY, None)
+            st.session_state[_PREVIEW] = preview_study(study)
+    return st.session_state[_PREVIEW]
+
+
+def _accuracy(preview: "Preview") -> list[Accuracy]:
+    if _ACCURACY not in st.session_state:
+        waiting = text.literal(f"Loading {preview.config.model.name} and running it on a sample")
+        with st.spinner(waiting, show_time=True), in_use:
+            st.session_state[_ACCURACY] = preview.accuracy(shared_model(preview.config.model))
+    return st.session_state[_ACCURACY]
+
+
+def _may_leave_out(rows: list[str]) -> bool:
+    """Lists the rows that cannot be used. Consent holds for these rows only."""
+    count = f"{len(rows):,} row{'s' * (len(rows) != 1)}"
+    more = [f"… and {len(rows) - ROWS_LISTED:,} more"] * (len(rows) > ROWS_LISTED)
+    with st.container(height=240 if len(rows) > 5 else "content", border=False, key="bad-rows"):
+        text.warning("\n".join([f"{count} cannot be used:", *rows[:ROWS_LISTED], *more]))
+    return kept(st.checkbox, f"Leave out {count}, and list them in the run", f"leave-out-{digest(rows)}")
+
+
+def _cost(preview: "Preview") -> None:
+    cost, splits = preview.estimate, preview.splits
+    refined = f"{duration(preview.refined_seconds)} with refinement" if preview.refined_seconds else ""
+    with st.container(key="cost"):
+        panels.stats(
+            ("Examples", f"{cost.examples:,}", f"{splits['train']:,} train, {splits['test']:,} test"),
+            (f"Time on {cost.device.upper()}", f"about {duration(cost.seconds)}", refined),
+            ("Memory", size_on_disk(cost.memory_bytes), f"{size_on_disk(cost.disk_bytes)} on disk"),
+        )
+
+
+def _tokens(preview: "Preview") -> None:
+    firsts = preview.sample.table.drop_duplicates(["task", "variant"])
+    names = [run_facts.variant_name(*pair) for pair in zip(firsts["task"], firsts["variant"], strict=True)]
+    shown = st.selectbox("Tokens of an example from", range(len(names)), format_func=names.__getitem__)
+    example = firsts.iloc[shown]
+    panels.token_pairs(example.clean_tokens, example.corrupted_tokens, [""] * len(example.clean_tokens))
+    # In quotes, since a token's leading space matters.
+    answers, wrong = (np.array([f"“{token}”" for token in tokens]) for tokens in (example.answers, example.wrong))
+    text.plain(f"Answer {run_facts.listed(answers)}, against {run_facts.listed(wrong)}")
+
+
+def _ability(preview: "Preview") -> None:
+    found = _accuracy(preview)
+    rows = (
+        {
+            "Variant": run_facts.variant_name(row.task, row.variant) + run_facts.LOW_MARK * (row.low or row.gap <= 0),
+            "Correct in a sample": f"{percent(row.accuracy)} of {row.examples}",
+            "Clean − corrupted": decimal(row.gap),
+        }
+        for row in found
+    )
+    with st.container(key="ability"):
+        panels.table(pd.DataFrame(rows))
+    if len(found) < preview.variants:
+        text.plain(f"These are the first {len(found)} of {preview.variants:,} variants.", "muted")
+    if any(row.low or row.gap <= 0 for row in found):
+        marked = f"the model is under {LOW_ACCURACY:.0%} accurate, or the corruption does not lower the metric"
+        text.warning(f"On a marked variant {marked}. A circuit for it would mean little.")
+
+
+def _ask(config: StudyConfig) -> None:
+    st.session_state[_ASKED] = config.model
+
+
+def _buttons(config: StudyConfig, previewed: bool, ready: bool) -> None:
+    with st.container(horizontal=True):
+        st.button(
+            "Preview", type="primary", icon=":material/search:", on_click=_ask, args=(config,), disabled=previewed
+        )
+        # Not a callback, which would miss a field that this very click has just left.
+        kind: Literal["primary", "secondary"] = "primary" if previewed else "secondary"
+        start = st.button("Start", key="start", type=kind, icon=":material/play_arrow:", disabled=not ready)
+        download("Study file", f"{short_name(config.name)}.toml", lambda: to_toml(config).encode())
+    if start and ready:
+        st.session_state.pop(_ASKED, None)
+        release_idle_models()
+        start_job(config)
+        st.rerun()
+
+
+def launch_panel(config: StudyConfig) -> None:
+    """Once asked for, the preview follows the form, until another model is chosen or the study starts."""
+    if (name := unclaimed_name(config.name)) != config.name:
+        text.plain(f"{config.name} is taken, so this run will be {name}.", "muted")
+        config = config.model_copy(update={"name": name})
+    if st.session_state.get(_ASKED) != config.model:
+        _buttons(config, previewed=False, ready=True)
+        text.plain(
+            f"The preview loads {short_name(config.model.name)} and shows the tokens, any rows that cannot be used, "
+            "whether the model can do the task, and what the study will cost.",
+            "muted",
+        )
+        return
+    buttons = st.container()
+    try:
+        preview = _preview(config)
+    except UserError as error:
+        with buttons:
+            _buttons(config, previewed=False, ready=False)
+        text.error(error)
+        return
+    ready = not preview.estimate.left_out
+    if not ready and (ready := _may_leave_out(preview.estimate.left_out)):
+        config = load_study(config, data={"skip_invalid": True})
+    with buttons:
+        _buttons(config, previewed=True, ready=ready)
+    _cost(preview)
+    ability = st.container()
+    _tokens(preview)
+    with ability:
+        _ability(preview)

@@ -1,0 +1,105 @@
+"""The form for a new study. It gives what a study file would hold, and keeps its values across pages."""
+
+from typing import Any, get_args
+
+import streamlit as st
+
+from circuit_core.data.tasks.catalog import TASKS, VARIANTS
+from circuit_core.queries.quantities import size_label
+from circuit_core.schema.config import ALGORITHMS, SIZES, Baseline, Criterion, Dtype, Method, ModelConfig
+from circuit_core.schema.errors import ConfigError
+from pages.widgets.new.fields import kept
+from pages.widgets.new.template import template_source
+from pages.widgets.new.uploads import file_sources
+from pages.widgets.shell import text
+
+Table = dict[str, Any]
+KINDS = {
+    "dcd": ("Find clusters", "DCD: a circuit for each group of examples that work alike."),
+    "cross-dataset": ("Compare datasets", "A circuit for each dataset, measured on all the others."),
+    "mixture": ("Mix two datasets", "A circuit for each blend of two datasets, measured on both."),
+}
+FIRST_TASKS = {
+    "dcd": ["ioi/mixed", "ioi/letter", "sequence/2-gram"],
+    "cross-dataset": ["ioi/mixed", "ioi/letter", "sequence/2-gram"],
+    "mixture": ["ioi/mixed", "sequence/2-gram"],
+}
+MODELS = [ModelConfig().name, "EleutherAI/pythia-70m", "EleutherAI/pythia-160m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+ORIGINS = {"tasks": "Built-in tasks", "files": "Your files", "template": "A template"}
+QUICK_SIZES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+_TASK_NAMES = {id: f"{id}: {variant.title}" for id, variant in VARIANTS.items()} | {
+    name: f"{name}: all {len(task.variants)} variants" for name, task in TASKS.items() if len(task.variants) > 1
+}
+
+
+def _data(kind: str) -> Table:
+    looks: Table = {"selection_mode": "multi", "format_func": ORIGINS.get}
+    origins = kept(st.pills, "Examples from", "origins", list(ORIGINS), default=["tasks"], **looks)
+    sources: list[Any] = []
+    if "tasks" in origins:
+        looks = {"format_func": _TASK_NAMES.get, "select_all": False, "wrap": True}
+        sources += kept(st.multiselect, "Tasks", f"tasks-{kind}", list(_TASK_NAMES), FIRST_TASKS[kind], **looks)
+    if "files" in origins:
+        sources += file_sources()
+    if "template" in origins:
+        sources.append(template_source())
+    data: Table = {"sources": sources}
+    if {"tasks", "template"}.intersection(origins):
+        shared = "In all: the tasks and the template share them. A file is always read whole."
+        data["examples"] = kept(st.number_input, "Examples to generate", "examples", 1, 200_000, 180, 60, help=shared)
+    return data
+
+
+def _clustering() -> Table:
+    with st.container(horizontal=True):
+        algorithm = kept(st.selectbox, "Algorithm", "algorithm", list(ALGORITHMS), format_func=ALGORITHMS.get)
+        ks = [*get_args(Criterion), *range(1, 41)]
+        k = kept(st.selectbox, "K", "k", ks, format_func=lambda k: f"by {k}" if isinstance(k, str) else str(k))
+        k_max = kept(st.number_input, "Largest K tried", "k-max", 2, 100, 10)
+    baselines = kept(st.multiselect, "Baselines", "baselines", get_args(Baseline), ["eap-ig", "k-random"])
+    checks = kept(st.checkbox, "Check whether the clusters are real", "checks", True)
+    clustering = {"variants": [algorithm], "k": k, "k_max": k_max}
+    return {"clustering": clustering, "baselines": {"methods": baselines}, "checks": {"enabled": checks}}
+
+
+def _options(study: Table) -> None:
+    """Adds to `study`."""
+    with st.container(horizontal=True):
+        method = kept(st.selectbox, "Attribution", "method", get_args(Method))
+        steps = kept(st.number_input, "Integration steps", "steps", 1, 200, 5, disabled=method != "eap-ig")
+        size = kept(st.selectbox, "Headline size", "size", SIZES[:-1], SIZES.index(0.05), format_func=size_label)
+    with st.container(horizontal=True):
+        study["model"]["dtype"] = kept(st.selectbox, "Precision", "dtype", get_args(Dtype))
+        study["model"]["device"] = kept(st.selectbox, "Device", "device", ["auto", "cpu", "cuda", "mps"])
+        study["seed"] = study["data"]["seed"] = kept(st.number_input, "Seed", "seed", 0, 2**31, 0)
+    if study["kind"] == "dcd":
+        study |= _clustering()
+    elif study["kind"] == "mixture":
+        study["mixture"] = {"steps": kept(st.number_input, "Steps of the blend", "blend", 1, 100, 10)}
+    every_size = kept(st.checkbox, "Measure all ten sizes, which CPR and CMD′ need", "all-sizes")
+    study["data"]["correct_only"] = kept(st.checkbox, "Use only examples that the model gets right", "correct-only")
+    study["attribution"] = {"method": method, "steps": steps}
+    study["circuits"] = {"size": size, "sizes": SIZES if every_size else QUICK_SIZES}
+    study["title"] = kept(st.text_input, "Title", "title", placeholder="A heading for the run's pages and report")
+
+
+def study_form() -> Table:
+    """Everything but the run's name."""
+    looks: Table = {"default": "dcd", "required": True, "format_func": lambda kind: KINDS[kind][0]}
+    with st.container(gap="xsmall"):
+        kind = kept(st.segmented_control, "Study", "kind", list(KINDS), width="stretch", **looks)
+        text.plain(KINDS[kind][1], "muted")
+    others = "Or type another name from the Hugging Face hub, or the path of a folder."
+    model = kept(st.selectbox, "Model", "model", MODELS, accept_new_options=True, help=others)
+    study: Table = {"kind": kind, "model": {"name": model.strip()}, "data": _data(kind)}
+    slow = "Refine the circuits: far smaller, but many times slower"
+    cost = "It optimises each cluster's circuit at 0.5%, 1% and 2% of edges. The preview estimates the time."
+    if kind == "dcd" and not kept(st.toggle, slow, "refine", help=cost):
+        study["refinement"] = {"sizes": []}
+    with st.expander("More options"):
+        _options(study)
+    if None in study["data"]["sources"]:
+        raise ConfigError("Your examples are not ready yet. Finish what the form asks for.")
+    if not study["data"]["sources"]:
+        raise ConfigError("The study has no examples yet. Choose a task, upload a file or write a template.")
+    return study

@@ -1,0 +1,80 @@
+"""One run in the list of runs: what it is, and opening, renaming and deleting it."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from circuit_core.queries.quantities import size_on_disk
+from circuit_core.schema.errors import StoreError
+from circuit_core.store.files import folder_size
+from circuit_core.store.library import Entry, delete_run, rename_run
+from circuit_core.store.paths import SHIPPED, home
+from circuit_core.store.run import Run
+from pages.widgets.shell import text, view
+from pages.widgets.shell.page import KIND_NAMES, open_run
+
+
+@st.cache_data(show_spinner=False)
+def _damage(folder: Path, name: str, written: list[int]) -> str:
+    """Reads the whole run, once for each state of its files."""
+    try:
+        Run(folder, name).verified()
+    except StoreError as error:
+        return str(error)
+    return ""
+
+
+@st.dialog("Rename the run")
+def _rename(name: str) -> None:
+    with st.form("rename", border=False):
+        new_name = st.text_input("New name", name, help="Its names, notes and saved views follow it.").strip()
+        if not st.form_submit_button("Rename", type="primary"):
+            return
+    try:
+        if new_name != name:
+            rename_run(name, new_name)
+    except StoreError as error:
+        text.error(error)
+        return
+    if view.get("run") == name:
+        open_run(new_name)
+    st.rerun()
+
+
+@st.dialog("Delete the run?")
+def _delete(name: str) -> None:
+    text.plain(f"{name} will be deleted, with your names and notes on it. This cannot be undone.")
+    with st.container(horizontal=True):
+        delete, keep = st.button("Delete it", type="primary"), st.button("Keep it")
+    if delete:
+        delete_run(name)
+        if view.get("run") == name:
+            st.query_params.clear()
+    if delete or keep:
+        st.rerun()
+
+
+def _about(run: Run) -> str:
+    made = f"{run.manifest.created.astimezone():%Y-%m-%d %H:%M}"
+    size = size_on_disk(max(folder_size(run.folder), 1e6))
+    return " · ".join([f"{KIND_NAMES[run.config.kind]} study", run.manifest.model.name, made, size])
+
+
+def run_row(entry: Entry) -> None:
+    name, run, problem = entry.name, entry.run, entry.problem
+    folder = home() / name if (home() / name).is_dir() else SHIPPED / name
+    if run:
+        problem = _damage(run.folder, name, [file.stat().st_mtime_ns for file in sorted(run.folder.iterdir())])
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        title = f" · {run.config.title}" if run and run.config.title else ""
+        details = problem or (_about(run) if run else "")
+        top = f"<p class='plain'>{text.tag('b', name)}{text.tag('span', title)}</p>"
+        st.html(top + text.tag("p", "⚠ " * bool(problem) + details, "plain" if problem else "plain muted"))
+        if folder.is_relative_to(SHIPPED / "demo"):
+            st.badge("Ships with the app", color="gray")
+        else:
+            if st.button("Rename", key=f"rename-{name}", icon=":material/edit:", type="tertiary"):
+                _rename(name)
+            if st.button("Delete", key=f"delete-{name}", icon=":material/delete:", type="tertiary"):
+                _delete(name)
+        st.button("Open", key=f"open-{name}", disabled=bool(problem), on_click=lambda: view.go("overview", run=name))

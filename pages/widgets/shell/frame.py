@@ -1,0 +1,85 @@
+"""What surrounds every page: the sidebar or a slide's frame, the style sheet, and errors as messages."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import streamlit as st
+
+from circuit_core.schema.errors import UserError
+from circuit_core.store.library import Entry, list_runs
+from circuit_core.store.notes import read_notes
+from circuit_core.store.run import Run
+from pages.widgets.shell import talk, text, view
+from pages.widgets.shell.exports import export_menu
+from pages.widgets.shell.page import choose_run, open_run, presenting
+from pages.widgets.shell.window import watch_window
+
+ASSETS = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A page. `name` is its URL path and its script's stem; `kinds` are the kinds of study that it shows."""
+
+    name: str
+    title: str
+    icon: str
+    kinds: tuple[str, ...] = ("dcd", "cross-dataset", "mixture")
+
+
+def show(destinations: list[Destination]) -> None:
+    """Runs the page that the URL asks for; the first is the default."""
+    pages = [
+        st.Page(view.script(to.name), title=f"{to.title} · DCD Explorer", url_path=to.name, default=place == 0)
+        for place, to in enumerate(destinations)
+    ]
+    # Streamlit's own menu drops the query, so the sidebar has links that carry the selection.
+    page = st.navigation(pages, position="hidden")
+    here = destinations[pages.index(page)]
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=232)
+    st.html(ASSETS / "app.css")
+    entries = list_runs()
+    run = choose_run(entries, here.kinds)
+    with st.container(key="scripts"):
+        st.html(f"<script>{(ASSETS / 'save_figure.js').read_text()}</script>", unsafe_allow_javascript=True)
+        watch_window()
+        st.html(f"<span data-stamp='{uuid4()}'></span>")  # tells a script that drives the app that this is a new run
+    if presenting():
+        st.html(ASSETS / "slides.css")
+        talk.slide_frame()
+    else:
+        with st.sidebar:
+            _sidebar(destinations, here, entries, run)
+    page.run()
+
+
+def _sidebar(destinations: list[Destination], here: Destination, entries: list[Entry], run: Run | None) -> None:
+    st.html("<p class='brand'>DCD <span>Explorer</span></p>")
+    names = [entry.name for entry in entries]
+    damaged = {entry.name for entry in entries if entry.problem}
+    shown = st.session_state[view.SHOWN_RUN]
+    st.session_state["run-picker"] = shown if shown in names else None
+    st.selectbox(
+        "Run",
+        names,
+        key="run-picker",
+        format_func=lambda name: f"{name} (does not open)" if name in damaged else name,
+        on_change=lambda: open_run(st.session_state["run-picker"]),
+    )
+    with st.container(key="navigation", gap=None):
+        for to in destinations:
+            icon = f":material/{to.icon}:"
+            st.page_link(view.script(to.name), label=to.title, icon=icon, query_params=view.carried(), width="stretch")
+    talk.saved_views(here.name, here.title)
+    if run:
+        export_menu(run)
+        if problem := read_notes(run).problem:
+            text.warning(problem)
+
+
+def show_error(error: Exception) -> bool:
+    """Takes the place of a traceback, which goes to the terminal."""
+    unexpected = f"This view could not be drawn ({type(error).__name__}). The terminal has the details to report."
+    text.error(error if isinstance(error, UserError) else unexpected)
+    return True
