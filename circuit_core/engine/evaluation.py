@@ -10,6 +10,7 @@ from torch import Tensor
 from circuit_core.engine.models.model import Model
 from circuit_core.engine.runtime.batch import Batch, batches
 from circuit_core.engine.runtime.metric import kl_divergence, to_numpy
+from circuit_core.engine.runtime.mode import plain_torch
 from circuit_core.engine.runtime.patching import run_circuit
 from circuit_core.engine.runtime.wiring import Wiring, wire
 from circuit_core.graph.circuit import Circuit
@@ -44,6 +45,7 @@ def _final_streams(batch: Batch, wirings: Sequence[Wiring | None]) -> Tensor:
     return torch.stack([batch.clean_resid, batch.corrupted.resid, *patched])
 
 
+@plain_torch()
 @torch.no_grad()
 def evaluate_pairs(model: Model, pairs: Sequence[Pair], circuits: Sequence[Circuit], kl: bool = False) -> Evaluation:
     metrics, divergences = np.zeros((2, 2 + len(circuits), len(pairs)), dtype=np.float32)
@@ -60,6 +62,7 @@ def evaluate_pairs(model: Model, pairs: Sequence[Pair], circuits: Sequence[Circu
     return Evaluation(metrics[0], metrics[1], metrics[2:], *((divergences[2:], divergences[1]) if kl else ()))
 
 
+@plain_torch()
 @torch.no_grad()
 def next_tokens(model: Model, pair: Pair, circuits: Sequence[Circuit], count: int) -> list[list[tuple[int, float]]]:
     """The likeliest tokens and their probabilities: in the clean run, the corrupted one, then each circuit's."""

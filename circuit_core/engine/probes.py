@@ -10,6 +10,7 @@ from circuit_core.engine.models.model import Model, inverse_rms
 from circuit_core.engine.runtime.batch import fastest_rows, shape_of
 from circuit_core.engine.runtime.forward import forward
 from circuit_core.engine.runtime.metric import to_numpy
+from circuit_core.engine.runtime.mode import plain_torch
 from circuit_core.engine.runtime.tokens import Tokens
 from circuit_core.engine.runtime.trace import Trace
 from circuit_core.schema.pair import Pair
@@ -43,6 +44,7 @@ def _equally_long(model: Model, pairs: Sequence[Pair]) -> Iterator[np.ndarray]:
         yield from np.array_split(rows, -(-len(rows) // at_once))
 
 
+@plain_torch()
 @torch.no_grad()
 def prompt_activations(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     """[example, layer, head, d_head + 4], at the clean prompt's last position.
@@ -60,12 +62,14 @@ def prompt_activations(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     return activations
 
 
+@plain_torch()
 @torch.no_grad()
 def attention_pattern(model: Model, pair: Pair) -> np.ndarray:
     """[layer, head, query, key] on the clean prompt."""
     return to_numpy(torch.cat(_Watched(model, [pair.clean]).patterns))
 
 
+@plain_torch()
 @torch.no_grad()
 def head_behaviour(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     """[behaviour, layer, head], averaged over the clean prompts.
