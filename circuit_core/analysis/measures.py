@@ -3,11 +3,37 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from circuit_core.schema.results import Interval
 
 RESAMPLES = 1000
+FEWEST_EXAMPLES = 5  # below this a bootstrap interval is not to be trusted
 SMALLEST_GAP = 0.05  # of the median gap, below which an example's own faithfulness means nothing
+SMALLEST_EFFECT = 0.1  # of the clean metric: a corruption that takes away less has left the answer as it was
+
+
+def why_no_faithfulness(clean: np.ndarray, corrupted: np.ndarray, edges: ArrayLike | None = None) -> str | None:
+    """Why these examples support no faithfulness, as a clause; None if they support one.
+
+    `edges` counts the edges of the circuit that is measured, or of each circuit that shares the examples.
+    """
+    if len(clean) < FEWEST_EXAMPLES:
+        return f"there are too few examples to measure on ({len(clean)}, where it takes {FEWEST_EXAMPLES})"
+    gap = np.asarray(clean - corrupted, dtype=np.float64)
+    # A ratio has a bounded 95% interval only if that of its denominator excludes zero (Fieller's theorem).
+    margin = stdtrit(len(gap) - 1, 0.975) * gap.std(ddof=1) / np.sqrt(len(gap))
+    found = f"the metric is {np.mean(clean):z.3g} on clean prompts, and the gap {gap.mean():z.2g} ± {margin:.2g}"
+    slight = SMALLEST_EFFECT * max(float(np.mean(clean)), 0)
+    if gap.mean() < -max(margin, slight):
+        return f"the corruption favours the answer, so the answer and the wrong answer may be exchanged ({found})"
+    if gap.mean() <= max(margin, slight):
+        return f"the corruption does not change the answer clearly ({found})"
+    if edges is not None and not np.any(edges):
+        empty = "the circuit is empty" if np.size(edges) == 1 else "the circuits are empty"
+        return f"{empty} at this size, since no path of kept edges joins the input to the logits"
+    return None
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -20,14 +46,23 @@ def ratio_of_means(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def faithfulness(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray) -> np.ndarray:
-    """The share of the mean gap between the corrupted and the clean metric that a circuit recovers."""
+    """The share of the mean gap between the corrupted and the clean metric that a circuit recovers.
+
+    Undefined wherever `why_no_faithfulness` gives a reason.
+    """
+    if why_no_faithfulness(clean, corrupted):
+        return np.full(patched.shape[:-1], np.nan)
     return ratio_of_means(patched - corrupted, clean - corrupted)
 
 
-def per_example_faithfulness(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray) -> np.ndarray:
-    """Undefined where an example's own gap is negative or tiny."""
+def per_example_faithfulness(
+    patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray, usual_gap: float | None = None
+) -> np.ndarray:
+    """Undefined where an example's own gap is negative, or tiny beside its clean metric or the usual (median) gap."""
     gap = np.asarray(clean - corrupted)
-    return _ratio(patched - corrupted, np.where(gap >= SMALLEST_GAP * np.median(gap), gap, 0))
+    usual = np.median(gap) if usual_gap is None else usual_gap
+    is_clear = (gap >= SMALLEST_GAP * usual) & (gap >= SMALLEST_EFFECT * clean)
+    return _ratio(patched - corrupted, np.where(is_clear, gap, 0))
 
 
 def error_terms(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +73,9 @@ def error_terms(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray) -
 def resampled_ratio(top: np.ndarray, bottom: np.ndarray, seed: int = 0) -> np.ndarray:
     """[..., resample]: the ratio of means on bootstrap resamples. Equal counts of examples get the same resamples."""
     n = top.shape[-1]
-    counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES).T if n else np.zeros((0, 1))
+    if n < FEWEST_EXAMPLES:
+        return np.full((*top.shape[:-1], RESAMPLES), np.nan)
+    counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES).T
     return _ratio(top.astype(np.float64) @ counts, bottom.astype(np.float64) @ counts)
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from circuit_core.analysis.measures import interval
-from circuit_core.schema.results import Transfer
+from circuit_core.schema.results import Reason, Transfer
 
 GOOD, PARTIAL = 0.7, 0.5
 WEAKEST_SOURCE = 0.5
 
 
-def transfer(source: float, target: float, source_resamples: np.ndarray, target_resamples: np.ndarray) -> Transfer:
-    """From the two faithfulness values, NaN where a dataset's gap is not positive, and their bootstrap resamples."""
-    if np.isnan(source) or np.isnan(target) or source <= 0:
-        reason = "the circuit's faithfulness on its source is not positive"
-        if np.isnan(source) or np.isnan(target):
-            reason = f"the {'source' if np.isnan(source) else 'target'}'s clean-corrupted gap is not positive"
+def transfer(
+    source: float, target: float, source_resamples: np.ndarray, target_resamples: np.ndarray, withheld: Reason = None
+) -> Transfer:
+    """From the two faithfulness values and their bootstrap resamples. `withheld` says why either is undefined."""
+    if withheld or source <= 0:
+        reason = withheld or "the circuit's faithfulness on its source is not positive"
         return Transfer(ratio=None, interval=None, difference=None, relative_drop=None, band=None, reason=reason)
     ratio, weak = target / source, source < WEAKEST_SOURCE
     return Transfer(

@@ -14,13 +14,14 @@ from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
 from circuit_core.engine.models.model import Model
 from circuit_core.engine.refinement import refine
+from circuit_core.engine.top_tokens import top_tokens
 from circuit_core.graph.circuit import Circuit
 from circuit_core.schema.config import Method
 from circuit_core.schema.pair import Pair
 from circuit_core.store.cache import Arrays, Chunk, digest, fill
 
 # Raise one whenever a change to the engine alters those results by more than rounding.
-_VERSIONS = {"scores": 1, "evaluation": 1, "activations": 1, "heads": 1, "refinement": 2}
+_VERSIONS = {"scores": 1, "evaluation": 1, "activations": 1, "heads": 1, "top tokens": 1, "refinement": 2}
 _CIRCUITS_PER_CHUNK = 80
 _SCORES_PER_CHUNK = 1 << 25
 
@@ -91,6 +92,20 @@ class Workbench:
             values[place] = chunk.read("values")[0]
         patched, kl = np.split(values[3:], 2)
         return Evaluation(values[0], values[1], patched, kl, values[2])
+
+    def top_tokens(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """[example]: the full model's likeliest token after the clean prompt."""
+
+        def compute(chosen: list[Pair], model: Model) -> Arrays:
+            return {"values": top_tokens(model, chosen)}
+
+        parts = self._by_length(pairs)
+        chunks = [self._chunk("top tokens", [chosen], partial(compute, chosen)) for _, chosen in parts]
+        self._fill("Running the full model", chunks, [0] * len(chunks))
+        tokens = np.zeros(len(pairs), dtype=np.int64)
+        for (rows, _), chunk in zip(parts, chunks, strict=True):
+            tokens[rows] = chunk.read("values")[0]
+        return tokens
 
     def activations(self, pairs: Sequence[Pair]) -> np.ndarray:
         """[example, layer, head, feature], for the router that reads the prompt alone."""

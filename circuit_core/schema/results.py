@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Interval = tuple[float, float]  # 95%, by bootstrap over examples
+Interval = tuple[float, float]  # 95%: binomial (Wilson) for an accuracy, otherwise by bootstrap over examples
+Reason = str | None  # why there is no faithfulness, as a clause; None where there is one
 PerSize = list[float | None]
 Matrix = list[list[float | None]]
 LOW_ACCURACY = 0.7
@@ -20,10 +21,12 @@ class Accuracy(Result):
     task: str
     variant: str
     examples: int
-    accuracy: float
+    accuracy: float  # how often the answer beats the wrong answer
     interval: Interval
     gap: float  # mean clean minus corrupted metric
     low: bool  # under LOW_ACCURACY: a circuit for it means little
+    top1: float | None = None  # how often an answer is the likeliest of all tokens
+    top1_interval: Interval | None = None
 
 
 class StudyResults(Result):
@@ -48,6 +51,8 @@ class MethodResult(Result):
     area_intervals: dict[str, Interval]
     own: list[PerSize]  # [circuit][size]: faithfulness on the examples routed to that circuit
     edges: list[list[int | None]] = []  # [circuit][size]: how many it holds, once the unconnected are dropped
+    withheld: list[Reason] = []  # per size
+    own_withheld: list[list[Reason]] = []  # [circuit][size]
     knockout: list[PerSize] | None = None  # [circuit][size]: what the model keeps on them without the circuit
 
 
@@ -178,6 +183,7 @@ class CrossAtSize(Result):
     transfer: list[list[Transfer]]
     random_edges: list[float | None]  # [dataset]: the faithfulness of random edges
     split_half_jaccard: list[float | None]  # [dataset]: the overlap of circuits from its two halves
+    withheld: list[list[Reason]] = []
 
 
 class AxisSummary(Result):
@@ -212,6 +218,7 @@ class MixtureResults(StudyResults):
     faithfulness: list[list[PerSize]]  # [mixture][dataset evaluated on][size]
     intervals: list[list[list[Interval | None]]]
     jaccard: list[Matrix]  # [size][mixture][mixture]
+    withheld: list[list[list[Reason]]] = []  # like `faithfulness`
 
 
 Results = Annotated[DcdResults | CrossDatasetResults | MixtureResults, Field(discriminator="kind")]
@@ -229,6 +236,7 @@ class RoutedGroup(Result):
 class Applied(Result):
     """A finished DCD run, tried on new examples."""
 
+    already_seen: int  # examples left out, because the run trained or validated on their prompts
     groups: list[RoutedGroup]
     sizes: list[float]
     methods: dict[str, MethodResult]

@@ -9,7 +9,7 @@ from circuit_core.analysis.transfer import transfer
 from circuit_core.compute.scores import Scores
 from circuit_core.data.tasks.catalog import TASKS
 from circuit_core.graph.circuit import jaccard, top_edges
-from circuit_core.schema.results import AxisSummary, CrossAtSize, CrossDatasetResults, Matrix
+from circuit_core.schema.results import AxisSummary, CrossAtSize, CrossDatasetResults, Matrix, Transfer
 from circuit_core.studies.by_dataset import ByDataset
 from circuit_core.studies.context import Context, Outcome
 
@@ -31,11 +31,10 @@ def cross_dataset_study(study: Context) -> Outcome:
                 faithfulness=[[defined(value) for value in row] for row in values],
                 intervals=[[interval(cell) for cell in row] for row in resamples],
                 jaccard=circuits.found.overlaps(study.graph, size),
-                transfer=[
-                    [transfer(values[i, i], values[i, j], resamples[i, i], resamples[i, j]) for j in each] for i in each
-                ],
+                transfer=[[_transfer(crossed, names, i, j, place) for j in each] for i in each],
                 random_edges=[defined(value) for value in by_chance.values[0, :, place]],
                 split_half_jaccard=[overlaps[place] for overlaps in halves],
+                withheld=crossed.withheld[:, :, place].tolist(),
             )
         )
     place = sizes.index(study.config.circuits.size)
@@ -52,6 +51,13 @@ def cross_dataset_study(study: Context) -> Outcome:
     typical = [_typical(study, rows) for rows in members]
     arrays = scores.top() | study.head_arrays(typical, members)
     return Outcome(results, study.examples.table, {"datasets": circuits, "random": random}, arrays)
+
+
+def _transfer(crossed: ByDataset, names: list[str], source: int, target: int, place: int) -> Transfer:
+    home, away = (source, source, place), (source, target, place)
+    reasons = [f"on {names[cell[1]]}, {crossed.withheld[cell]}" for cell in (home, away) if crossed.withheld[cell]]
+    values, resamples = crossed.values, crossed.resamples
+    return transfer(values[home], values[away], resamples[home], resamples[away], reasons[0] if reasons else None)
 
 
 def _typical(study: Context, rows: np.ndarray) -> int:

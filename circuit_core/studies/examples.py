@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
-from circuit_core.analysis.measures import estimate
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.workbench import Workbench
 from circuit_core.data.encode import encode
@@ -14,7 +14,7 @@ from circuit_core.data.examples import Dataset
 from circuit_core.data.sources import load_sources
 from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
-from circuit_core.schema.results import LOW_ACCURACY, Accuracy
+from circuit_core.schema.results import LOW_ACCURACY, Accuracy, Interval
 from circuit_core.schema.sources import DataConfig
 
 _ID_COLUMNS = {"clean_ids": "clean", "corrupted_ids": "corrupted", "answer_ids": "answers", "wrong_ids": "wrong"}
@@ -99,32 +99,40 @@ class Examples:
         table = self.table.assign(
             m_clean=found.clean, m_corrupted=found.corrupted, kl_corrupted=found.kl_corrupted, correct=found.clean > 0
         )
-        return replace(self, table=table)
+        top1 = [token in pair.answers for token, pair in zip(bench.top_tokens(self.pairs), self.pairs, strict=True)]
+        return replace(self, table=table.assign(top1=top1))
 
     def accuracy(self) -> list[Accuracy]:
         found = []
         for (task, variant), table in self.table.groupby(["task", "variant"], sort=False):
-            correct = table["correct"].to_numpy()
+            correct, top1 = table["correct"].to_numpy(), table["top1"].to_numpy()
             found.append(
                 Accuracy(
                     task=task,
                     variant=variant,
                     examples=len(table),
                     accuracy=correct.mean(),
-                    interval=estimate(correct, np.ones(len(correct)))[1],
+                    interval=_binomial_interval(correct),
                     gap=(table["m_clean"] - table["m_corrupted"]).mean(),
                     low=bool(correct.mean() < LOW_ACCURACY),
+                    top1=top1.mean(),
+                    top1_interval=_binomial_interval(top1),
                 )
             )
         return found
 
+    def only(self, rows: np.ndarray) -> Self:
+        table, second_pairs = self.table.iloc[rows].reset_index(drop=True), [self.second_pairs[row] for row in rows]
+        return replace(self, table=table, pairs=self.pairs_at(rows), second_pairs=second_pairs)
+
     def correct_only(self) -> Self:
-        rows = np.flatnonzero(self.table["correct"])
-        dropped = len(self.pairs) - len(rows)
-        return replace(
-            self,
-            table=self.table.iloc[rows].reset_index(drop=True),
-            pairs=self.pairs_at(rows),
-            second_pairs=[self.second_pairs[row] for row in rows],
-            left_out=self.left_out + [f"{dropped} examples that the model gets wrong (correct_only)"] * bool(dropped),
-        )
+        kept = self.only(np.flatnonzero(self.table["correct"]))
+        if dropped := len(self.pairs) - len(kept.pairs):
+            note = f"{dropped} examples that the model gets wrong (correct_only)"
+            return replace(kept, left_out=[*self.left_out, note])
+        return kept
+
+
+def _binomial_interval(hits: np.ndarray) -> Interval:
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return float(low), float(high)

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from circuit_core.analysis import measures
 from circuit_core.analysis.clustering import reduction_kind
 from circuit_core.analysis.features import Reduction, binarise, unpack
-from circuit_core.analysis.measures import SMALLEST_GAP, defined, error_terms, estimate, faithfulness, ratio_of_means
 from circuit_core.analysis.projection import place
 from circuit_core.analysis.routing import AttributionRouter, PromptRouter, Routing
 from circuit_core.compute import cost
@@ -26,7 +26,7 @@ from circuit_core.graph.circuit import Circuit, by_strength, top_edges
 from circuit_core.schema.config import ModelConfig
 from circuit_core.schema.errors import DataError, ModelError, UserError
 from circuit_core.schema.pair import Pair
-from circuit_core.schema.results import Interval
+from circuit_core.schema.results import Interval, Reason
 from circuit_core.store.run import Run
 from circuit_core.studies.examples import Examples
 from circuit_core.studies.running.estimate import seconds_per_work
@@ -41,6 +41,7 @@ class CircuitMeasures:
     error: float | None
     kl: float | None
     examples: int
+    withheld: Reason = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,10 +147,13 @@ class LiveRun:
         chosen = self.run.held_out if rows is None else np.array(list(rows), dtype=np.int64)
         found = self.bench.evaluate("Measuring a circuit", self.examples.pairs_at(chosen), [circuit])
         assert found.kl is not None and found.kl_corrupted is not None
+        patched, clean, corrupted = found.patched[0], found.clean, found.corrupted
+        if reason := measures.why_no_faithfulness(clean, corrupted, len(circuit.connected())):
+            return CircuitMeasures(None, None, None, None, len(chosen), reason)
         return CircuitMeasures(
-            *estimate(found.patched[0] - found.corrupted, found.clean - found.corrupted),
-            error=defined(ratio_of_means(*error_terms(found.patched[0], found.clean, found.corrupted))),
-            kl=defined(ratio_of_means(found.kl[0], found.kl_corrupted)),
+            *measures.estimate(patched - corrupted, clean - corrupted),
+            error=measures.defined(measures.ratio_of_means(*measures.error_terms(patched, clean, corrupted))),
+            kl=measures.defined(measures.ratio_of_means(found.kl[0], found.kl_corrupted)),
             examples=len(chosen),
         )
 
@@ -183,8 +187,8 @@ class LiveRun:
         """Of each circuit on one pair. As for the run's own examples, a tiny gap leaves it undefined."""
         alike = self.run.examples[self.run.examples["metric"] == pair.metric]
         usual_gap = (alike["m_clean"] - alike["m_corrupted"]).median() if len(alike) else 0
-        too_small = found.clean[0] - found.corrupted[0] < SMALLEST_GAP * usual_gap
-        return [None if too_small else defined(v) for v in faithfulness(found.patched, found.clean, found.corrupted)]
+        shares = measures.per_example_faithfulness(found.patched, found.clean, found.corrupted, usual_gap)
+        return [measures.defined(share) for share in shares[:, 0]]
 
     def try_pair(self, example: Example, circuits: Sequence[Circuit] | None = None, size: float | None = None) -> Trial:
         """Scores and places a new pair. It measures the pair's own circuit, and `circuits` or the run's main ones."""

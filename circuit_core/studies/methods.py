@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from circuit_core.graph.circuit import Circuit, overlap_matrix, top_edges
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.manifest import CircuitSet
-from circuit_core.schema.results import Interval, Matrix, MethodResult, PerSize
+from circuit_core.schema.results import Interval, Matrix, MethodResult, PerSize, Reason
 from circuit_core.store.run import scores_key
 from circuit_core.studies.examples import Examples
 
@@ -90,8 +91,11 @@ def summarise(
     def routed(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return np.take_along_axis(values, chosen[None, None], axis=0)[0]
 
-    def per_size(values: Sequence) -> list:
-        return [values[own_sizes.index(size)] if size in own_sizes else None for size in sizes]
+    def per_size(values: Sequence, withheld: Sequence[Reason] = ()) -> list:
+        kept = dict(zip(own_sizes, values, strict=True))
+        for size in compress(own_sizes, withheld):
+            del kept[size]
+        return [kept.get(size) for size in sizes]
 
     terms = {
         "best_of_k": (patched.max(axis=0) - corrupted, clean - corrupted),
@@ -101,30 +105,39 @@ def summarise(
     }
     if prompt_route is not None:
         terms["routed_by_prompt"] = routed(patched, prompt_route) - corrupted, clean - corrupted
+    withheld = [measures.why_no_faithfulness(clean, corrupted, edges) for edges in measured.edges.T]
     values: dict[str, PerSize] = {"routed_by_prompt": [None] * len(sizes)}
     intervals: dict[str, list[Interval | None]] = {"routed_by_prompt": [None] * len(sizes)}
     for name, (top, bottom) in terms.items():
-        values[name] = per_size([measures.defined(value) for value in measures.ratio_of_means(top, bottom)])
-        intervals[name] = per_size([measures.interval(row) for row in measures.resampled_ratio(top, bottom)])
+        values[name] = per_size(list(map(measures.defined, measures.ratio_of_means(top, bottom))), withheld)
+        intervals[name] = per_size(list(map(measures.interval, measures.resampled_ratio(top, bottom))), withheld)
 
-    own = [
-        measures.faithfulness(by_size[:, route == i], clean[route == i], corrupted[route == i])
-        for i, by_size in enumerate(patched)
-    ]
+    own, own_withheld = [], []
+    for circuit, by_size in enumerate(patched):
+        ends = clean[route == circuit], corrupted[route == circuit]
+        reasons = [measures.why_no_faithfulness(*ends, edges) for edges in measured.edges[circuit]]
+        shares = measures.faithfulness(by_size[:, route == circuit], *ends)
+        own.append(per_size(list(map(measures.defined, shares)), reasons))
+        own_withheld.append(per_size(reasons))
     return MethodResult(
         **values,
-        **_areas(*terms["best_of_k"], own_sizes),
+        **_areas(patched.max(axis=0), clean, corrupted, own_sizes),
         intervals=intervals,
-        own=[per_size([measures.defined(value) for value in row]) for row in own],
+        own=own,
         edges=[per_size(row) for row in measured.edges.tolist()],
+        withheld=per_size(withheld),
+        own_withheld=own_withheld,
     )
 
 
-def _areas(top: np.ndarray, bottom: np.ndarray, sizes: Sequence[float]) -> dict:
-    """Areas under other sizes than the standard ten could not be compared with anyone's, so they are left out."""
-    if not set(SIZES) <= set(sizes):
+def _areas(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray, sizes: Sequence[float]) -> dict:
+    """Areas under other sizes than the standard ten could not be compared with anyone's, so they are left out.
+
+    As in the paper, a size at which the circuits are empty counts as a faithfulness of zero.
+    """
+    if not set(SIZES) <= set(sizes) or measures.why_no_faithfulness(clean, corrupted):
         return {"cpr": None, "cmd": None, "cmd_prime": None, "area_intervals": {}}
-    top = top[[sizes.index(size) for size in SIZES]]
+    top, bottom = patched[[sizes.index(size) for size in SIZES]] - corrupted, clean - corrupted
     areas = measures.areas(measures.ratio_of_means(top, bottom), SIZES)
     resampled = measures.areas(measures.resampled_ratio(top, bottom), SIZES)
     intervals = {name: found for name, values in resampled.items() if (found := measures.interval(values))}

@@ -25,5 +25,6 @@ def mixture_study(study: Context) -> Outcome:
         faithfulness=[[[defined(value) for value in curve] for curve in blend] for blend in crossed.values],
         intervals=[[[interval(point) for point in curve] for curve in blend] for blend in crossed.resamples],
         jaccard=[circuits.found.overlaps(study.graph, size) for size in study.config.sizes],
+        withheld=crossed.withheld.tolist(),
     )
     return Outcome(results, study.examples.table, {"mixtures": circuits}, scores.top())

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 from tiny_models import save_tiny_model
-from tiny_runs import clearest_row, tiny_run
+from tiny_runs import clearest_row, tiny_run, with_positive_gaps
 
 from circuit_core.data.examples import Example
 from circuit_core.graph.circuit import Circuit
@@ -96,7 +96,9 @@ def test_an_exact_effect_is_what_switching_that_edge_off_costs_the_full_model(li
         assert effect == pytest.approx(outcomes["clean"].metric - outcomes["switched off"].metric, abs=1e-4)
 
 
-def test_a_lasso_around_a_cluster_gives_its_circuit_with_or_without_the_cache(live):
+def test_a_lasso_around_a_cluster_gives_its_circuit_with_or_without_the_cache(live, tiny_model_folder, tmp_path):
+    data = with_positive_gaps(live.model, tmp_path, ["ioi/mixed", "sequence/2-gram"])
+    live = LiveRun(tiny_run(tiny_model_folder, "gaps", data=data), live.model)
     run, table = live.run, live.run.examples
     selection = Selection.of(run, np.flatnonzero((table.cluster == 0) & (table.split != "val")))
     assert selection.is_held_out and set(table.split[selection.found_on]) == {"train"}

@@ -1,12 +1,11 @@
 """Each kind of study, checked against the same figures computed by hand from the public verbs."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from small_studies import chunks, small_study
 from tiny_models import save_tiny_model
+from tiny_runs import with_positive_gaps
 
 import circuit_core as cc
 from circuit_core.data.sources import load_sources
@@ -43,23 +42,6 @@ def by_hand(model, train, test, size):
     return (found.patched.mean() - found.corrupted.mean()) / (found.clean.mean() - found.corrupted.mean())
 
 
-def with_positive_gaps(model, folder, variants, count=60):
-    """Files of generated pairs, with answers exchanged wherever the random model would have a negative gap."""
-    from circuit_core.data.tasks.catalog import generate
-
-    paths = []
-    for variant in variants:
-        data = cc.Dataset(replace(e, wrong=e.wrong[:1]) for e in generate(variant, model.tokenizer, count))
-        found = cc.evaluate(model, data, [])
-        rows = [
-            (e.clean, e.corrupted, *(e.answers + e.wrong)[:: 1 if gap > 0 else -1], e.split)
-            for e, gap in zip(data, found.clean - found.corrupted, strict=True)
-        ]
-        paths.append(str(folder / f"{variant.split('/')[1]}.csv"))
-        pd.DataFrame(rows, columns=["clean", "corrupted", "answer", "wrong", "split"]).to_csv(paths[-1], index=False)
-    return {"sources": paths}
-
-
 def test_a_complete_dcd_study(tiny_model_folder, model, tmp_path):
     data = with_positive_gaps(model, tmp_path, ["ioi/mixed", "sequence/2-gram"], 40)
     run = cc.run_study(small_study(tiny_model_folder, data=data, **EVERYTHING))
@@ -82,7 +64,7 @@ def test_a_complete_dcd_study(tiny_model_folder, model, tmp_path):
     assert main.error[at] == pytest.approx(np.abs(found.patched[own] - found.clean).sum() / gap.sum(), abs=1e-3)
     assert main.kl[at] == pytest.approx(found.kl[own].sum() / found.kl_corrupted.sum(), abs=1e-3)
     assert main.best_of_k[-1] == pytest.approx(1) and main.cpr == pytest.approx(
-        np.trapezoid([main.best_of_k[results.sizes.index(size)] for size in SIZES], SIZES)
+        np.trapezoid([main.best_of_k[results.sizes.index(size)] or 0 for size in SIZES], SIZES)
     )
 
     mine = own[0] == 0
@@ -96,7 +78,12 @@ def test_a_complete_dcd_study(tiny_model_folder, model, tmp_path):
     assert np.count_nonzero(run.scores(0, "single-refined-union", 0.1)) == refined.any(axis=0).sum()
 
     applied = apply_run(run)
-    assert np.sum([group.clusters for group in applied.groups], axis=0).tolist() == np.bincount(labels).tolist()
+    assert applied.already_seen == len(data) - len(test)
+    routed = np.sum([group.clusters for group in applied.groups], axis=0)
+    assert routed.tolist() == np.bincount(own[0], minlength=results.k).tolist()
+    assert applied.methods["dcd-kmeans-pca"].routed[applied.sizes.index(0.3)] == pytest.approx(
+        main.routed[at], abs=1e-3
+    )
 
 
 def test_a_cross_dataset_study(tiny_model_folder, model, tmp_path):

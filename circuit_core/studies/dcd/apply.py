@@ -24,13 +24,22 @@ def apply_run(
     held_out: bool = False,
     report: Reporter | None = None,
 ) -> Applied:
-    """Routes every example of `sources`, whatever its split, and measures the run's circuits at its headline sizes."""
+    """Routes the examples of `sources`, whatever their split, and measures the run's circuits at its headline sizes.
+
+    Those whose prompts the run trained or validated on are left out, and counted.
+    """
     if run.config.kind != "dcd":
         raise UserError(f"Only a DCD run has clusters to route to, and {run.name!r} is a {run.config.kind} study.")
     live, settings = LiveRun(run, report=report), run.config.attribution
     data = DataConfig(sources=list(sources or run.config.data.sources), examples=examples, seed=seed, held_out=held_out)
     bench, sizes = live.bench, sorted({run.config.circuits.size, *run.config.refinement.sizes})
-    new = Examples.load(data, bench.lazy_model)
+    offered = Examples.load(data, bench.lazy_model)
+    new = offered.only(_unseen(live.examples, offered))
+    if not new.pairs:
+        raise UserError(
+            f"The run trained or validated on the prompts of all {len(offered.pairs):,} of these examples, so they "
+            "cannot test it. Give it a file or a task with other prompts."
+        )
     methods = {
         name: _stored(run, name, sizes) for name in (run.main_method, "dcd-refined", "eap-ig") if name in run.methods
     }
@@ -58,7 +67,15 @@ def apply_run(
         )
         for variant, rows in new.table.groupby(["task", "variant"], sort=False).indices.items()
     ]
-    return Applied(groups=groups, sizes=sizes, methods=results)
+    return Applied(already_seen=len(offered.pairs) - len(new.pairs), groups=groups, sizes=sizes, methods=results)
+
+
+def _unseen(own: Examples, offered: Examples) -> np.ndarray:
+    """The rows of `offered` that neither repeat a clean prompt that the run learned from, nor reverse such a pair."""
+    learned = own.pairs_at(np.append(own.rows("train"), own.rows("val")))
+    prompts, reversed_pairs = {pair.clean for pair in learned}, {(pair.corrupted, pair.clean) for pair in learned}
+    seen = [pair.clean in prompts or (pair.clean, pair.corrupted) in reversed_pairs for pair in offered.pairs]
+    return np.flatnonzero(np.logical_not(seen))
 
 
 def _stored(run: Run, method: str, sizes: list[float]) -> CircuitFamily:
