@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "Circuit": "graph.circuit",
+    "DCD": "analysis.estimator",
     "Dataset": "data.examples",
     "Example": "data.examples",
     "UserError": "schema.errors",

@@ -15,7 +15,7 @@ from circuit_core.analysis.clustering import (
 )
 from circuit_core.analysis.features import sample_rows
 from circuit_core.schema.config import Algorithm, ClusteringConfig
-from circuit_core.schema.errors import DataError
+from circuit_core.schema.errors import ClusteringError
 from circuit_core.schema.results import KCurves
 
 GAPS = ("gap", "gap-pooled")
@@ -25,17 +25,17 @@ MAX_SWEPT = 2000  # examples; the sweep runs k-means some 2,000 times
 
 
 def k_curves(
-    features: np.ndarray, variant: Algorithm, config: ClusteringConfig, bits: np.ndarray | None = None
+    features: np.ndarray, algorithm: Algorithm, config: ClusteringConfig, bits: np.ndarray | None = None
 ) -> KCurves:
     """Score every K from 2 to `config.k_max`, or to as many as the training examples `features` allow."""
     from sklearn.metrics import silhouette_score
 
     rows = sample_rows(len(features), MAX_SWEPT, config.seed)
-    features, distance = features[rows], distance_of(variant, config)
+    features, distance = features[rows], distance_of(algorithm, config)
     points = points_of(features, distance)
     distinct = count_distinct(points)
     if distinct < 3:
-        raise DataError(
+        raise ClusteringError(
             f"Too few examples to cluster: that takes 3 training examples with different scores, and there are "
             f"{distinct}. Add examples that differ."
         )
@@ -43,7 +43,7 @@ def k_curves(
 
     own_bits = bits[rows] if bits is not None and distance == "jaccard" else None
     pairwise = linkage_distances(features, config.model_copy(update={"distance": distance}), own_bits)
-    clusterings = cluster_each(features, variant, ks, config, pairwise=pairwise)
+    clusterings = cluster_each(features, algorithm, ks, config, pairwise=pairwise)
     observed = np.array([dispersions(points, labels) for labels in clusterings])
     reference = np.log(_reference_dispersions(tuple(np.ptp(points, axis=0)), len(points), ks[-1], config.seed))
     gaps = (reference.mean(axis=0) - np.log(observed)).T
@@ -82,7 +82,7 @@ def elbow(curve: np.ndarray) -> int:
 def _reference_dispersions(box: tuple[float, ...], n: int, k_max: int, seed: int) -> np.ndarray:
     """[reference set, K from 2, kind of dispersion], for `n` uniform points in a box with these sides.
 
-    Nothing else about the data matters, so variants that cluster the same features share the result.
+    Nothing else about the data matters, so algorithms that cluster the same features share the result.
     """
     from sklearn.cluster import KMeans
 

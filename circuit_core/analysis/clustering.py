@@ -6,22 +6,18 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from circuit_core.analysis.features import ReductionKind, jaccard_distances, sample_rows
+from circuit_core.analysis.features import jaccard_distances, sample_rows
 from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
-from circuit_core.schema.errors import DataError
+from circuit_core.schema.errors import ClusteringError
 
 RESTARTS = 10
 MAX_LINKED = 20_000  # average linkage holds the distance of every pair
 MAX_MEDOID_SAMPLE = 2000
 
 
-def reduction_kind(variant: Algorithm) -> ReductionKind:
-    return "pca" if variant == "kmeans-pca" else "svd"
-
-
-def distance_of(variant: Algorithm, config: ClusteringConfig) -> Distance:
-    """The distance that a variant works with: only average linkage can use Jaccard."""
-    return "euclidean" if config.distance == "jaccard" and variant != "agglomerative-svd" else config.distance
+def distance_of(algorithm: Algorithm, config: ClusteringConfig) -> Distance:
+    """The distance that an algorithm works with: only average linkage can use Jaccard."""
+    return "euclidean" if config.distance == "jaccard" and algorithm != "agglomerative-svd" else config.distance
 
 
 def points_of(features: np.ndarray, distance: Distance) -> np.ndarray:
@@ -48,30 +44,30 @@ def count_distinct(points: np.ndarray) -> int:
 
 
 def cluster(
-    features: np.ndarray, variant: Algorithm, k: int, config: ClusteringConfig, bits: np.ndarray | None = None
+    features: np.ndarray, algorithm: Algorithm, k: int, config: ClusteringConfig, bits: np.ndarray | None = None
 ) -> np.ndarray:
     """[example]: its cluster, numbered from 0 by falling size. `bits` are needed for Jaccard distance only."""
-    return cluster_each(features, variant, [k], config, bits)[0]
+    return cluster_each(features, algorithm, [k], config, bits)[0]
 
 
 def cluster_each(
     features: np.ndarray,
-    variant: Algorithm,
+    algorithm: Algorithm,
     ks: Sequence[int],
     config: ClusteringConfig,
     bits: np.ndarray | None = None,
     pairwise: np.ndarray | None = None,
 ) -> list[np.ndarray]:
     """What `cluster` gives for each of `ks`, building a hierarchy once. `pairwise` is from `linkage_distances`."""
-    points = points_of(features, distance_of(variant, config))
+    points = points_of(features, distance_of(algorithm, config))
     _check_k(points, ks)
     if max(ks) == 1:
         return [np.zeros(len(points), dtype=np.int64) for _ in ks]
     with repeatable():
-        if variant == "agglomerative-svd":
+        if algorithm == "agglomerative-svd":
             cut = _average_linkage(linkage_distances(features, config, bits) if pairwise is None else pairwise)
             return [_by_falling_size(cut(k)) for k in ks]
-        if variant == "divisive-svd":
+        if algorithm == "divisive-svd":
             levels = _bisections(points, max(ks), config.seed)
             return [_by_falling_size(levels[k - 1]) for k in ks]
         return [_by_falling_size(_kmeans(points, k, config.seed)) for k in ks]
@@ -80,13 +76,13 @@ def cluster_each(
 def linkage_distances(features: np.ndarray, config: ClusteringConfig, bits: np.ndarray | None) -> np.ndarray:
     """[example, example]: the distances that average linkage works with."""
     if len(features) > MAX_LINKED:
-        raise DataError(
+        raise ClusteringError(
             f"agglomerative-svd takes at most {MAX_LINKED:,} training examples, and there are {len(features):,}. "
             "Use another variant, or fewer examples."
         )
     if config.distance == "jaccard":
         if bits is None:
-            raise DataError("Jaccard distance needs the examples' bits. Pass them, or choose another distance.")
+            raise ClusteringError("Jaccard distance needs the examples' bits. Pass them, or choose another distance.")
         return jaccard_distances(bits, bits)
     points = points_of(features, config.distance)
     squared = squared_distances(points, points)
@@ -132,12 +128,14 @@ def repeatable() -> Iterator[None]:
 
 def _check_k(points: np.ndarray, ks: Sequence[int]) -> None:
     if min(ks) < 1:
-        raise DataError(f"K is a whole number from 1, not {min(ks)}.")
+        raise ClusteringError(f"K is a whole number from 1, not {min(ks)}.")
     k = max(ks)
     if k > len(points):
-        raise DataError(f"{len(points)} training examples are too few for {k} clusters. Lower K, or add examples.")
+        raise ClusteringError(
+            f"{len(points)} training examples are too few for {k} clusters. Lower K, or add examples."
+        )
     if k > (distinct := count_distinct(points)):
-        raise DataError(
+        raise ClusteringError(
             f"The {len(points)} training examples have only {distinct} different sets of scores, too few for {k} "
             "clusters. Lower K, or add examples that differ."
         )

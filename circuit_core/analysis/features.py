@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from circuit_core.schema.errors import DataError
+from circuit_core.schema.config import Algorithm, ClusteringConfig
+from circuit_core.schema.errors import ClusteringError
 
 Blocks = Callable[[], Iterable[tuple[np.ndarray, np.ndarray]]]  # streams (row numbers, float32 [rows, edge])
 ReductionKind = Literal["pca", "svd"]
@@ -14,6 +15,10 @@ ReductionKind = Literal["pca", "svd"]
 BITS_SLAB = 1 << 25  # values unpacked at a time
 SCORES_SLAB = 1 << 28  # larger, because each slab of raw scores costs a pass over the disk
 MAX_FITTED = 8000  # the Gram matrix grows with the square of the examples
+
+
+def reduction_kind(algorithm: Algorithm) -> ReductionKind:
+    return "pca" if algorithm == "kmeans-pca" else "svd"
 
 
 def binarise(scores: np.ndarray, gamma: float) -> np.ndarray:
@@ -27,7 +32,7 @@ def binarise(scores: np.ndarray, gamma: float) -> np.ndarray:
         rising = np.sort(magnitude)
         held = np.cumsum(rising, dtype=np.float64)
         if not np.isfinite(held[-1]):
-            raise DataError("An example's scores hold a NaN or an infinity. Run the model in float32.")
+            raise ClusteringError("An example's scores hold a NaN or an infinity. Run the model in float32.")
         dropped = int(np.searchsorted(held, held[-1] * (1 - gamma) * (1 + 1e-12), side="right"))
         keep = np.zeros(len(values), dtype=bool)
         if held[-1] > 0:
@@ -93,14 +98,16 @@ def reduce(
     matrix, which is summed over slabs of edges and serves both kinds. There are no more dimensions than examples.
     """
     if len(train) < 2:
-        raise DataError(f"Clustering needs at least 2 training examples, and there are {len(train)}. Add examples.")
+        raise ClusteringError(
+            f"Clustering needs at least 2 training examples, and there are {len(train)}. Add examples."
+        )
     train = np.asarray(train)[sample_rows(len(train), MAX_FITTED, seed)]
     dimensions = min(dimensions, len(train), n_edges)
     gram = np.zeros((len(train), len(train)))
     for _, slab in _slabs(source, n_examples, n_edges, train):
         gram += slab @ slab.T
     if not np.isfinite(gram).all():
-        raise DataError("The scores hold a NaN or an infinity. Run the model in float32.")
+        raise ClusteringError("The scores hold a NaN or an infinity. Run the model in float32.")
 
     kinds = list(dict.fromkeys(kinds))
     weights = {kind: _example_weights(gram, kind, dimensions) for kind in kinds}
@@ -118,6 +125,22 @@ def reduce(
         offset = features[kind][train].mean(axis=0) if kind == "pca" else np.zeros(dimensions)
         reduced[kind] = Reduction(bases[kind], offset), (features[kind] - offset).astype(np.float32)
     return reduced
+
+
+def extract_features(
+    blocks: Blocks,
+    n_examples: int,
+    n_edges: int,
+    train: np.ndarray,
+    kinds: Sequence[ReductionKind],
+    config: ClusteringConfig,
+) -> tuple[np.ndarray, dict[ReductionKind, tuple[Reduction, np.ndarray]]]:
+    """Every example's bits, and what `reduce` makes of them, holding one block of scores at a time."""
+    bits = np.zeros((n_examples, -(-n_edges // 8)), dtype=np.uint8)
+    for rows, block in blocks():
+        bits[rows] = binarise(block, config.gamma)
+    source = bits if config.binarise else blocks
+    return bits, reduce(source, n_examples, n_edges, train, kinds, config.dimensions, config.seed)
 
 
 def sample_rows(n: int, limit: int, seed: int) -> np.ndarray:

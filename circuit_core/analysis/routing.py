@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from circuit_core.analysis.clustering import centroids, cluster, distance_of, points_of, squared_distances
+from circuit_core.analysis.clustering import centroids, points_of, squared_distances
 from circuit_core.analysis.features import sample_rows
 from circuit_core.analysis.novelty import (
     attention_distances,
@@ -15,7 +15,7 @@ from circuit_core.analysis.novelty import (
     core_distances,
     core_edges,
 )
-from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
+from circuit_core.schema.config import Distance
 
 ATTENTION_STATISTICS = 4
 MAX_FITTED = 1500  # examples that the prompt router learns from
@@ -33,29 +33,6 @@ class Routing:
     cluster: np.ndarray
     confidence: np.ndarray
     unlike: np.ndarray
-
-
-def nearest_centroid(
-    features: np.ndarray, train_rows: np.ndarray, train_labels: np.ndarray, distance: Distance = "euclidean"
-) -> np.ndarray:
-    """[example]: the cluster whose training examples' mean is closest."""
-    points = points_of(features, distance)
-    return squared_distances(points, centroids(points[train_rows], train_labels)).argmin(axis=1)
-
-
-def assign(
-    features: np.ndarray,
-    bits: np.ndarray | None,
-    train: np.ndarray,
-    variant: Algorithm,
-    k: int,
-    config: ClusteringConfig,
-) -> np.ndarray:
-    """[example]: its cluster. The rows `train` are clustered, and the others are routed to them."""
-    fitted = cluster(features[train], variant, k, config, None if bits is None else bits[train])
-    labels = nearest_centroid(features, train, fitted, distance_of(variant, config))
-    labels[train] = fitted
-    return labels
 
 
 class _Arrays:

@@ -16,7 +16,7 @@ from circuit_core.schema.config import Algorithm, ClusteringConfig
 def cluster_stability(
     features: np.ndarray,
     labels: np.ndarray,
-    variant: Algorithm,
+    algorithm: Algorithm,
     config: ClusteringConfig,
     resamples: int,
     seed: int,
@@ -28,14 +28,14 @@ def cluster_stability(
     the resamples that hold any of its members, and scores 0 if none does.
     """
     rng, k = np.random.default_rng(seed), labels.max() + 1
-    points = points_of(features, distance_of(variant, config))
-    pairwise = linkage_distances(features, config, bits) if variant == "agglomerative-svd" else None
+    points = points_of(features, distance_of(algorithm, config))
+    pairwise = linkage_distances(features, config, bits) if algorithm == "agglomerative-svd" else None
     totals, counts = np.zeros((2, k))
     for _ in range(resamples):
         rows = np.unique(rng.integers(len(labels), size=len(labels)))
         (again,) = cluster_each(
             features[rows],
-            variant,
+            algorithm,
             [min(k, count_distinct(points[rows]))],
             config.model_copy(update={"seed": int(rng.integers(2**31))}),
             pairwise=None if pairwise is None else pairwise[np.ix_(rows, rows)],

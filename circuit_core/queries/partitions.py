@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from circuit_core.analysis.clustering import distance_of, reduction_kind
-from circuit_core.analysis.routing import assign
+from circuit_core.analysis.features import reduction_kind
 from circuit_core.queries.run_facts import results_of, variants
 from circuit_core.schema.config import Algorithm
 from circuit_core.schema.results import DcdResults
@@ -27,10 +26,13 @@ def own_partition(run: Run) -> Partition:
 
 
 @lru_cache(maxsize=64)
-def repartition(run: Run, variant: Algorithm, k: int) -> Partition:
+def repartition(run: Run, algorithm: Algorithm, k: int) -> Partition:
     """The clusters that a study with this algorithm and K would find, each named after its commonest variant."""
-    config, features = run.config.clustering, run.array(f"features/{reduction_kind(variant)}")
-    bits = run.array("bits") if distance_of(variant, config) == "jaccard" else None  # large, so only where needed
-    labels = assign(features, bits, np.flatnonzero(run.examples["split"] == "train"), variant, k, config)
+    from circuit_core.analysis.estimator import DCD  # scikit-learn is slow to import, and only a preview needs it
+
+    dcd = DCD.from_config(run.config.clustering, algorithm).set_params(k=k)
+    features = run.array(f"features/{reduction_kind(algorithm)}")
+    bits = run.array("bits") if dcd.distance == "jaccard" else None  # large, so only where needed
+    labels = dcd.label_splits(features, bits, np.flatnonzero(run.examples["split"] == "train"))
     commonest = pd.crosstab(labels, variants(run)).idxmax(axis=1)
     return Partition(labels, [f"C{number + 1} · {name}" for number, name in commonest.items()])

@@ -13,6 +13,10 @@ class DataError(UserError):
     """Examples cannot be read or used."""
 
 
+class ClusteringError(DataError, ValueError, TypeError):
+    """Scores cannot be clustered as asked. scikit-learn's tools expect one of the two built-in errors."""
+
+
 class ModelError(UserError):
     """A model cannot be loaded or computed correctly."""
 

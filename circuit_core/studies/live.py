@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from circuit_core.analysis import measures
-from circuit_core.analysis.clustering import reduction_kind
-from circuit_core.analysis.features import Reduction, binarise, unpack
+from circuit_core.analysis.estimator import DCD
+from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.projection import place
-from circuit_core.analysis.routing import AttributionRouter, PromptRouter, Routing
+from circuit_core.analysis.routing import PromptRouter, Routing
 from circuit_core.compute import cost
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.progress import Progress, Reporter
@@ -159,14 +159,12 @@ class LiveRun:
 
     def place(self, scores: np.ndarray, activations: np.ndarray) -> Placement:
         """From new examples' scores [example, edge], and their `prompt_activations`."""
-        run, settings = self.run, self.run.config.clustering
-        bits = binarise(scores, settings.gamma)
-        dense = unpack(bits, run.graph.n_edges) if settings.binarise else scores
-        features = Reduction.from_arrays(run.arrays_under("reduction")).transform(dense)
-        stored = run.array(f"features/{reduction_kind(settings.variants[0])}")
+        run = self.run
+        dcd = DCD.from_arrays(run.config.clustering, run.arrays_under("reduction"), run.arrays_under("router"))
+        stored = run.array(f"features/{reduction_kind(dcd.algorithm)}")
         return Placement(
-            place(features, stored, run.examples[["x", "y"]].to_numpy()),
-            AttributionRouter.from_arrays(run.arrays_under("router")).route(features, bits),
+            place(dcd.transform(scores), stored, run.examples[["x", "y"]].to_numpy()),
+            dcd.route(scores),
             PromptRouter.from_arrays(run.arrays_under("prompt_router")).route(activations),
         )
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.neighbors import NearestCentroid
 
 from circuit_core.analysis.features import binarise, reduce
-from circuit_core.analysis.routing import AttributionRouter, PromptRouter, nearest_centroid
+from circuit_core.analysis.routing import AttributionRouter, PromptRouter
 
 TRUTH = np.concatenate([np.arange(600) % 3, np.full(60, 3)])  # the last task is never trained on
 TRAIN, VAL, TEST, FOREIGN = np.split(np.arange(660), [150, 300, 600])
@@ -24,19 +24,15 @@ routers = pytest.mark.parametrize("kind", INPUTS)
 def test_nearest_centroid_matches_scikit_learn():
     labels = np.random.default_rng(0).integers(5, size=len(TRAIN))
     expected = NearestCentroid().fit(FEATURES[TRAIN], labels).predict(FEATURES)
-    np.testing.assert_array_equal(nearest_centroid(FEATURES, TRAIN, labels), expected)
     router = AttributionRouter.fit(FEATURES, BITS, TRAIN, labels, VAL)
     np.testing.assert_array_equal(router.route(FEATURES, BITS).cluster, expected)
 
 
 def test_cosine_routing_ignores_length():
     features, rows = np.array([[100.0, 0], [0, 1], [1, 0.1]]), np.arange(2)
-    assert nearest_centroid(features, rows, rows)[2] == 1
-    assert nearest_centroid(features, rows, rows, "cosine")[2] == 0
-    assert (
-        AttributionRouter.fit(features, BITS[:3], rows, rows, rows[:0], "cosine").route(features, BITS[:3]).cluster[2]
-        == 0
-    )
+    for distance, nearest in (("euclidean", 1), ("cosine", 0)):
+        router = AttributionRouter.fit(features, BITS[:3], rows, rows, rows[:0], distance)
+        assert router.route(features, BITS[:3]).cluster[2] == nearest
 
 
 @routers

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from circuit_core.analysis.clustering import cluster, count_distinct, reduction_kind
+from circuit_core.analysis.clustering import count_distinct
 from circuit_core.analysis.describe import confounds
+from circuit_core.analysis.estimator import DCD
+from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.measures import defined, faithfulness
 from circuit_core.analysis.stability import agreement
 from circuit_core.analysis.verdict import judge
@@ -49,8 +51,8 @@ def _second_corruption(study: Context, main: Clustering) -> float | None:
     scores = study.bench.scores(pairs, [every], config.attribution.method, config.attribution.steps)
     bits, reductions = features_of(study, scores, every)
     _, features = reductions[reduction_kind(main.variant)]
-    k = min(k, count_distinct(features))
-    return agreement(main.labels[rows], cluster(features, main.variant, k, config.clustering, bits))
+    again = DCD.from_config(config.clustering).set_params(k=min(k, count_distinct(features)))
+    return agreement(main.labels[rows], again.fit_features(features, bits).labels_)
 
 
 def _swaps(study: Context, main: Clustering, measured: Measured) -> list[Swap]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuit_core.analysis.choose_k import k_curves
-from circuit_core.analysis.clustering import reduction_kind
-from circuit_core.analysis.features import Reduction, ReductionKind, binarise, reduce
-from circuit_core.analysis.routing import assign
+from circuit_core.analysis.estimator import DCD
+from circuit_core.analysis.features import Reduction, ReductionKind, extract_features, reduction_kind
 from circuit_core.compute.scores import Scores
 from circuit_core.schema.config import ALGORITHMS, Algorithm
 from circuit_core.schema.results import KCurves
@@ -17,7 +16,7 @@ from circuit_core.studies.methods import CircuitFamily
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """One variant's clusters. `labels` has every example's: fitted on the training split, and routed elsewhere."""
+    """One algorithm's clusters. `labels` has every example's: fitted on the training split, and routed elsewhere."""
 
     variant: Algorithm
     features: np.ndarray
@@ -49,12 +48,12 @@ def discover(study: Context) -> Discovery:
     partitions = {}
     for variant in dict.fromkeys(settings.variants):
         _, features = reductions[reduction_kind(variant)]
-        curves = k_curves(features[train], variant, settings, bits[train])
-        k = settings.k if isinstance(settings.k, int) else curves.chosen[settings.k]
-        labels = assign(features, bits, train, variant, k, settings)
+        dcd = DCD.from_config(settings, variant)
+        labels = dcd.label_splits(features, bits, train)
+        curves = dcd.curves_ or k_curves(features[train], variant, settings, bits[train])  # stored for a fixed K too
 
         # Stage 2: discover a circuit within each group.
-        members = [train[labels[train] == label] for label in range(labels.max() + 1)]
+        members = [train[labels[train] == label] for label in range(dcd.k_)]
         names = [f"C{number}" for number in range(1, len(members) + 1)]
         circuits = study.circuits_of(f"DCD ({ALGORITHMS[variant]})", names, members, scores)
         partitions[f"dcd-{variant}"] = Clustering(variant, features, curves, labels, members, circuits)
@@ -65,9 +64,5 @@ def features_of(
     study: Context, scores: Scores, train: np.ndarray
 ) -> tuple[np.ndarray, dict[ReductionKind, tuple[Reduction, np.ndarray]]]:
     """Every example's bits, and its features under both reductions, fitted on the rows `train`."""
-    settings, n_examples, n_edges = study.config.clustering, len(scores.pairs), scores.n_edges
-    bits = np.zeros((n_examples, -(-n_edges // 8)), dtype=np.uint8)
-    for rows, block in scores.blocks():
-        bits[rows] = binarise(block, settings.gamma)
-    source = bits if settings.binarise else scores.blocks
-    return bits, reduce(source, n_examples, n_edges, train, ("pca", "svd"), settings.dimensions, settings.seed)
+    shape = len(scores.pairs), scores.n_edges
+    return extract_features(scores.blocks, *shape, train, ("pca", "svd"), study.config.clustering)

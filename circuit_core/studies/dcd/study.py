@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from circuit_core.analysis.clustering import distance_of, purity, reduction_kind
+from circuit_core.analysis.clustering import distance_of, purity
+from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.measures import defined, integration_error
 from circuit_core.analysis.projection import project
 from circuit_core.analysis.routing import AttributionRouter, PromptRouter
