@@ -6,7 +6,7 @@ from circuit_core.figures.cluster_charts import composition, k_curves
 from circuit_core.figures.cluster_map import colourings
 from circuit_core.queries.partitions import own_partition, repartition
 from circuit_core.queries.quantities import percent
-from circuit_core.queries.run_facts import results_of
+from circuit_core.queries.results import results_of
 from circuit_core.schema.config import ALGORITHMS
 from circuit_core.schema.results import DcdResults
 from pages.widgets.clusters.evidence import evidence_section

@@ -5,10 +5,11 @@ import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure
-from circuit_core.figures.example_charts import circuit_bars, example_scores, nearest_examples, showcase
+from circuit_core.figures.example_charts import circuit_bars
 from circuit_core.graph.circuit import Circuit
-from circuit_core.queries import run_facts
-from circuit_core.queries.quantities import decimal, percent
+from circuit_core.queries.examples import example_faithfulness, example_scores, nearest_examples, showcase
+from circuit_core.queries.quantities import decimal, listed, percent
+from circuit_core.queries.variants import variant_labels
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import chart
 from pages.widgets.shell.examples import examples_table, selecting
@@ -24,7 +25,7 @@ row = view.number("example", 0, last, showcase(run, view.cluster(run) or 0))
 example, nearest = run.examples.iloc[row], nearest_examples(run, row)
 header(
     "What happens on one example?",
-    f"From {run_facts.variants(run)[row]}, {example.split} split. All scores come from changing the marked tokens.",
+    f"From {variant_labels(run)[row]}, {example.split} split. All scores come from changing the marked tokens.",
 )
 with controls():
     st.session_state["row"] = row
@@ -36,7 +37,7 @@ with controls():
 roles = ["" if role in FILLER_ROLES else role for role in example.roles]
 panels.token_pairs(example.clean_tokens, example.corrupted_tokens, roles)
 tiles = [
-    ("Answer", run_facts.listed(example.answers), f"against {run_facts.listed(example.wrong, 5)}"),
+    ("Answer", listed(example.answers), f"against {listed(example.wrong, 5)}"),
     (
         example.metric.replace("-diff", " difference").replace("prob", "probability").capitalize(),
         decimal(example.m_clean),
@@ -70,7 +71,7 @@ with right:
         text.plain("Circuits are measured on held-out examples only, and this is not one.", "muted")
         twin = nearest[np.isin(nearest, run.held_out)][0]
         st.button("Open a similar held-out example", on_click=view.update, kwargs=selecting(run, twin))
-    elif np.isnan(run_facts.example_faithfulness(run, size=size)[0, run.held_out == row]).all():
+    elif np.isnan(example_faithfulness(run, size=size)[0, run.held_out == row]).all():
         text.plain("Undefined: the corruption lowers this example's metric too little to divide by.", "muted")
     else:
         figure = circuit_bars(run, row, size)

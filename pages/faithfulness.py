@@ -4,8 +4,9 @@ import streamlit as st
 
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.method_charts import MEASURES, faithfulness_curves
-from circuit_core.queries import run_facts
+from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import size_label
+from circuit_core.queries.results import results_of
 from circuit_core.reports import score_tables
 from circuit_core.schema.results import DcdResults
 from pages.widgets.shell import panels, view
@@ -14,7 +15,7 @@ from pages.widgets.shell.examples import open_example
 from pages.widgets.shell.page import Section, controls, current_run, sections, size_slider
 
 run = current_run()
-results = run_facts.results_of(run, DcdResults)
+results = results_of(run, DcdResults)
 section = sections(
     examples=Section(
         "By example",
@@ -41,9 +42,7 @@ if section == "examples":
     routed, best, error, kl = (
         score_tables.measured(run, method, measure, size) for measure in ("routed", "best_of_k", "error", "kl")
     )
-    beside = {
-        name: at for name, at in run_facts.headline_sizes(run, size).items() if name in (run_facts.REFINED, "k-random")
-    }
+    beside = {name: at for name, at in headline_sizes(run, size).items() if name in (REFINED, "k-random")}
     panels.stats(
         ("Routed faithfulness", routed),
         ("Best-of-K", best, "the paper's upper bound"),

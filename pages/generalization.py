@@ -5,8 +5,9 @@ import streamlit as st
 from circuit_core.figures import generalization, style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import comparison_figure
+from circuit_core.queries.cross_dataset import cross_at, largest_drop
 from circuit_core.queries.quantities import decimal, percent, size_label
-from circuit_core.reports.findings import low_accuracy
+from circuit_core.reports.findings import low_accuracy, yardsticks
 from circuit_core.reports.score_tables import axis_table
 from circuit_core.schema.results import CrossDatasetResults
 from pages.widgets.shell import panels, text, view
@@ -38,8 +39,8 @@ if cross:
         titles = generalization.MATRICES
         measure = view.control(st.segmented_control, "Show", "measure", list(titles), format_func=titles.get)
         size = size_slider(run)
-    source, target = cell = selected_cell(generalization.largest_drop(run))
-    at = generalization.cross_at(run, size)
+    source, target = cell = selected_cell(largest_drop(run))
+    at = cross_at(run, size)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         figure = generalization.cross_matrix(run, measure, size, cell)
@@ -53,7 +54,7 @@ if cross:
             ("Jaccard", decimal(at.jaccard[source][target])),
         )
         chart(generalization.transfer_curve(run, source, target), "transfer-curve", fill=True, alt="By circuit size")
-        text.plain(generalization.yardsticks(run, source, target, size), "muted")
+        text.plain(yardsticks(run, source, target, size), "muted")
 else:
     header(
         "Can one circuit serve two datasets?",

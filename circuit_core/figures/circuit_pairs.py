@@ -1,27 +1,19 @@
 """Circuits in pairs: how much they overlap, and why two clusters are two."""
 
-from functools import lru_cache
-
 import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import node_label
-from circuit_core.figures.circuit_source import circuit_names, default_size
 from circuit_core.figures.elements import title, two_sided
 from circuit_core.figures.matrix import matrix
-from circuit_core.graph.circuit import overlap_matrix
-from circuit_core.queries import run_facts
+from circuit_core.queries.circuits import overlaps
+from circuit_core.queries.methods import circuit_names, default_size
 from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.results import results_of, swaps_between
 from circuit_core.schema.errors import UserError
-from circuit_core.schema.results import DcdResults, Swap
+from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
-
-
-@lru_cache(maxsize=8)
-def overlaps(run: Run, method: str, size: float) -> np.ndarray:
-    numbers = range(len(run.methods[method].circuits))
-    return overlap_matrix(run.graph, (run.scores(number, method, size) for number in numbers), size)
 
 
 def overlap_figure(
@@ -49,7 +41,7 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
 
     Use is a share of the cluster's own absolute score, so that a larger metric gap does not win every cell.
     """
-    results = run_facts.results_of(run, DcdResults)
+    results = results_of(run, DcdResults)
     if "role_scores" not in run.array_names:
         raise UserError(f"The run {run.name!r} holds no scores by token role.")
     scores = run.array("role_scores")[[a, b]].astype(float)[..., 1:]  # the input's edges sum to the whole gap
@@ -84,16 +76,9 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
     return figure.update_layout(title=title("Which of the two uses a node more"))
 
 
-def swaps_between(run: Run, a: int, b: int) -> list[Swap]:
-    """The measured swaps from `a` to `b` and back, as far as the run has them."""
-    checks = run_facts.results_of(run, DcdResults).checks
-    found = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
-    return [found[pair] for pair in ((a, b), (b, a)) if pair in found]
-
-
 def swap_figure(run: Run, a: int, b: int) -> go.Figure:
     """Faithfulness on each cluster's held-out examples, as its circuit turns into the other's."""
-    results, swaps = run_facts.results_of(run, DcdResults), swaps_between(run, a, b)
+    results, swaps = results_of(run, DcdResults), swaps_between(run, a, b)
     if not swaps:
         raise UserError(f"The run {run.name!r} measured no swap between these two clusters.")
     traces = []

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from circuit_core.analysis.verdict import FEWEST_EXAMPLES
 from circuit_core.figures import elements, style
 from circuit_core.figures.matrix import matrix
-from circuit_core.queries import run_facts
 from circuit_core.queries.partitions import Partition, own_partition
-from circuit_core.queries.quantities import percent, points
+from circuit_core.queries.quantities import points
+from circuit_core.queries.results import checks_of, results_of
+from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.errors import UserError
-from circuit_core.schema.results import Checks, DcdResults
-from circuit_core.store.notes import cluster_names
+from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 
 CRITERIA = {"gap": "Gap", "gap-pooled": "Pooled gap", "silhouette": "Silhouette", "elbow": "Elbow"}
@@ -21,8 +20,8 @@ CRITERIA = {"gap": "Gap", "gap-pooled": "Pooled gap", "silhouette": "Silhouette"
 def composition(run: Run, partition: Partition | None = None) -> go.Figure:
     """Each cluster's training examples by variant (the paper's Figure 5a). `customdata` is the cluster."""
     partition, train = partition or own_partition(run), (run.examples["split"] == "train").to_numpy()
-    counts = pd.crosstab(partition.labels[train], run_facts.variants(run)[train])
-    codes = {name: code for code, name in enumerate(sorted(set(run_facts.variants(run))))}  # as on the map
+    counts = pd.crosstab(partition.labels[train], variant_labels(run)[train])
+    codes = {name: code for code, name in enumerate(sorted(set(variant_labels(run))))}  # as on the map
     bars = [
         {
             "type": "bar",
@@ -54,7 +53,7 @@ def composition(run: Run, partition: Partition | None = None) -> go.Figure:
 
 def k_curves(run: Run, method: str | None = None, k: int | None = None) -> go.Figure:
     """A panel for each criterion, with the K that it takes starred and a line at `k`, by default the run's."""
-    clustering = run_facts.results_of(run, DcdResults).clusterings[method or run.main_method]
+    clustering = results_of(run, DcdResults).clusterings[method or run.main_method]
     stored, figure = clustering.curves, style.new_figure(showlegend=False, margin={"t": 50})
     if not stored.ks:
         raise UserError("This run has no K curves: it has too few examples to compare values of K.")
@@ -81,13 +80,6 @@ def k_curves(run: Run, method: str | None = None, k: int | None = None) -> go.Fi
     return figure.update_xaxes(fixedrange=True, showgrid=False).update_yaxes(fixedrange=True, nticks=5)
 
 
-def checks_of(run: Run) -> Checks:
-    checks = run_facts.results_of(run, DcdResults).checks
-    if checks is None:
-        raise UserError("This run has no checks. Run its study again with `enabled = true` under [checks].")
-    return checks
-
-
 def separation(run: Run) -> go.Figure:
     """By how many points each cluster's circuit has a lower error than each other one, on its own examples."""
     labels = run.methods[run.main_method].circuits
@@ -103,22 +95,3 @@ def separation(run: Run) -> go.Figure:
     titles = ("Held-out examples of", "Against the circuit of")
     look: elements.Part = {"colorscale": "Purples", "showscale": False}
     return matrix(values, labels, labels, texts.tolist(), hovers.tolist(), titles=titles, **look)
-
-
-def stability_table(run: Run) -> pd.DataFrame:
-    """Jaccard overlaps under resampling, and the clusters that each cannot be told from."""
-    clusters, mechanisms = run_facts.results_of(run, DcdResults).clusters, checks_of(run).verdict.mechanisms
-    judged = [[one for one in group if clusters[one].n_held_out >= FEWEST_EXAMPLES] for group in mechanisms]
-    alike = {
-        one: ", ".join(clusters[other].label for other in group if other != one) or "–"
-        for group in judged
-        for one in group
-    }
-    return pd.DataFrame(
-        {
-            "Cluster": cluster_names(run),
-            "Members stable": [percent(cluster.stability) for cluster in clusters],
-            "Circuit stable": [percent(cluster.circuit_stability) for cluster in clusters],
-            "Same mechanism as": [alike.get(number, "too few to judge") for number in range(len(clusters))],
-        }
-    )

@@ -9,8 +9,9 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.figures.hover import hover_texts
-from circuit_core.queries import run_facts
+from circuit_core.queries.examples import own_columns, routed_faithfulness
 from circuit_core.queries.partitions import Partition, own_partition
+from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run
 
@@ -28,14 +29,14 @@ def colourings(run: Run) -> dict[str, str]:
     fixed = {"cluster": "Cluster", "task": "Task", "variant": "Variant", "correct": "Correctness"}
     fixed |= {"faithfulness": "Faithfulness", "split": "Split", "unlike": "Unlike any cluster"}
     measured = {name: title for name, title in _MEASURES.items() if name in run.examples}
-    return fixed | measured | {name: f"Column: {name.removeprefix('data.')}" for name in run_facts.own_columns(run)}
+    return fixed | measured | {name: f"Column: {name.removeprefix('data.')}" for name in own_columns(run)}
 
 
 def _values(run: Run, colour: str) -> pd.Series:
     """Floats for a colour scale, or text for a legend."""
     if colour == "faithfulness":
-        return pd.Series(run_facts.routed_faithfulness(run))
-    column = pd.Series(run_facts.variants(run)) if colour == "variant" else run.examples[colour]
+        return pd.Series(routed_faithfulness(run))
+    column = pd.Series(variant_labels(run)) if colour == "variant" else run.examples[colour]
     if colour in ("correct", "unlike"):
         return column.map({True: "correct", False: "wrong"} if colour == "correct" else {True: "unlike", False: "like"})
     text = column.astype(object).where(column.notna(), "").map(str)

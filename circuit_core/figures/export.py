@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from circuit_core.figures import style
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, file_stem, stored
-from circuit_core.queries.run_facts import REFINED
+from circuit_core.figures.circuit_source import stored
+from circuit_core.queries.circuit_files import circuit_file, file_stem
+from circuit_core.queries.circuits import NamedCircuit
+from circuit_core.queries.methods import REFINED
 from circuit_core.reports.circuit_tables import edge_table
 from circuit_core.reports.csv_tables import run_tables, to_csv
 from circuit_core.reports.html_report import figures_of, report

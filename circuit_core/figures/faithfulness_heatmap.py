@@ -5,8 +5,11 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.figures.hover import hover_texts
-from circuit_core.queries import run_facts
+from circuit_core.queries.examples import example_faithfulness
+from circuit_core.queries.methods import REFINED, numbered_as_clusters, size_of
 from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.results import results_of
+from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
@@ -14,10 +17,10 @@ from circuit_core.store.run import Run
 
 def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) -> tuple[list[elements.Part], list[str]]:
     """One method's traces from height `top` downward, and the labels of its rows."""
-    values, route = run_facts.example_faithfulness(run, method, size)[:, order], run.array(f"route/{method}")[order]
+    values, route = example_faithfulness(run, method, size)[:, order], run.array(f"route/{method}")[order]
     # Another method's groups are not the run's clusters, so they do not borrow the clusters' labels.
     labels = circuits = [f"#{number + 1}" for number in range(len(values))]
-    if run_facts.numbered_as_clusters(run, method):
+    if numbered_as_clusters(run, method):
         circuits, labels = run.methods[run.main_method].circuits, elements.circuit_axis(cluster_names(run))["ticktext"]
     listing = [
         "  ".join(
@@ -43,10 +46,10 @@ def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None
 
     Columns are ordered by task, variant and cluster. A click reports the example's row as `customdata`.
     """
-    measured, method = run_facts.results_of(run, DcdResults).methods, method or run.main_method
-    size = run_facts.size_of(run, size, method)
-    beside = (name for name in (run_facts.REFINED, "k-random") if name in measured and size in run.methods[name].sizes)
-    variants = run_facts.variants(run)[run.held_out].astype(str)
+    measured, method = results_of(run, DcdResults).methods, method or run.main_method
+    size = size_of(run, size, method)
+    beside = (name for name in (REFINED, "k-random") if name in measured and size in run.methods[name].sizes)
+    variants = variant_labels(run)[run.held_out].astype(str)
     order = np.lexsort((run.array(f"route/{run.main_method}"), variants))
     names, starts, counts = np.unique(variants[order], return_index=True, return_counts=True)
 

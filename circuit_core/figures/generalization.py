@@ -5,33 +5,17 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.figures.matrix import matrix
-from circuit_core.queries import run_facts
+from circuit_core.queries.cross_dataset import cross_at
+from circuit_core.queries.methods import size_of
 from circuit_core.queries.quantities import decimal, percent
+from circuit_core.queries.results import results_of
+from circuit_core.queries.variants import dataset_labels
 from circuit_core.schema.errors import UserError
-from circuit_core.schema.results import CrossAtSize, CrossDatasetResults, MixtureResults, Transfer
+from circuit_core.schema.results import CrossDatasetResults, MixtureResults, Transfer
 from circuit_core.store.run import Run
 
 MATRICES = {"faithfulness": "Faithfulness", "transfer": "Transfer ratio", "jaccard": "Jaccard"}
 _JACCARD_LOOK = {"colorscale": "Blues", "colorbar": elements.colour_bar(tickformat=".1f", title={"text": "Jaccard"})}
-
-
-def cross_at(run: Run, size: float | None = None) -> CrossAtSize:
-    results = run_facts.results_of(run, CrossDatasetResults)
-    return results.by_size[results.sizes.index(run_facts.size_of(run, size))]
-
-
-def largest_drop(run: Run, size: float | None = None) -> tuple[int, int]:
-    """The source and target where a circuit loses most against its own dataset.
-
-    Datasets of low accuracy are passed over, unless fewer than two others remain.
-    """
-    values = np.array(cross_at(run, size).faithfulness, dtype=float)
-    drops = np.nan_to_num(values.diagonal()[:, None] - values, nan=-1e9)
-    low = np.array(run_facts.low_datasets(run, run_facts.results_of(run, CrossDatasetResults).datasets))
-    if np.count_nonzero(~low) >= 2:
-        drops[low] = drops[:, low] = -np.inf
-    np.fill_diagonal(drops, -np.inf)
-    return divmod(int(drops.argmax()), len(drops))
 
 
 def transfer_words(transfer: Transfer) -> str:
@@ -40,28 +24,13 @@ def transfer_words(transfer: Transfer) -> str:
     return f"{decimal(transfer.ratio, transfer.interval)}: {transfer.band or transfer.reason}"
 
 
-def yardsticks(run: Run, source: int, target: int, size: float | None = None) -> str:
-    """What one cell's figures should be judged against, as raw text."""
-    at = cross_at(run, size)
-    transfer = at.transfer[source][target]
-    words = (
-        f"The target's own circuit keeps {percent(at.faithfulness[target][target])} and random edges "
-        f"{percent(at.random_edges[target])}; its two halves overlap by "
-        f"{decimal(at.split_half_jaccard[target])}."
-    )
-    if transfer.difference is not None:
-        words += f" The drop from the source is {round(100 * transfer.difference)} points"
-        words += f", or {percent(transfer.relative_drop)} of its faithfulness there."
-    return f"{words} No band is given: {transfer.reason.rstrip('.')}." if transfer.reason else words
-
-
 def cross_matrix(
     run: Run, measure: str = "faithfulness", size: float | None = None, selected: tuple[int, int] | None = None
 ) -> go.Figure:
     """One of `MATRICES`. Row: where the circuit was found; column: where it is evaluated; a yardstick below."""
     at, names = (
         cross_at(run, size),
-        run_facts.dataset_labels(run, run_facts.results_of(run, CrossDatasetResults).datasets),
+        dataset_labels(run, results_of(run, CrossDatasetResults).datasets),
     )
     titles = ("Circuit found on", "Evaluated on")
     look: elements.Part = {"showscale": False}  # every cell holds its number
@@ -90,7 +59,7 @@ def cross_matrix(
 
 def transfer_curve(run: Run, source: int, target: int) -> go.Figure:
     """The source's circuit on the target by size, beside each dataset's own circuit and random edges."""
-    results = run_facts.results_of(run, CrossDatasetResults)
+    results = results_of(run, CrossDatasetResults)
     names, curves = results.datasets, {}
     for circuit, on, dash in ((source, source, "dash"), (target, target, "dash"), (source, target, "solid")):
         curves[circuit, on] = elements.curve(
@@ -113,8 +82,8 @@ def transfer_curve(run: Run, source: int, target: int) -> go.Figure:
 
 def mixture_curves(run: Run, size: float | None = None) -> go.Figure:
     """Each mixture's circuit on both datasets (the paper's Figure 3). `customdata` is the mixture's number."""
-    results = run_facts.results_of(run, MixtureResults)
-    place, names = results.sizes.index(run_facts.size_of(run, size)), run_facts.dataset_labels(run, results.datasets)
+    results = results_of(run, MixtureResults)
+    place, names = results.sizes.index(size_of(run, size)), dataset_labels(run, results.datasets)
     curves = [
         elements.curve(
             f"on {name}",
@@ -137,8 +106,8 @@ def mixture_curves(run: Run, size: float | None = None) -> go.Figure:
 
 def mixture_overlap(run: Run, size: float | None = None, selected: tuple[int, int] | None = None) -> go.Figure:
     """The Jaccard overlap between the circuits of every two mixtures."""
-    results = run_facts.results_of(run, MixtureResults)
-    values = results.jaccard[results.sizes.index(run_facts.size_of(run, size))]
+    results = results_of(run, MixtureResults)
+    values = results.jaccard[results.sizes.index(size_of(run, size))]
     shares, texts = list(map(percent, results.shares)), [list(map(decimal, row)) for row in values]
     hovers = [
         [f"{one} and {other}: Jaccard <b>{cell}</b>" for other, cell in zip(shares, row, strict=True)]

@@ -5,8 +5,9 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
-from circuit_core.figures.circuit_source import NamedCircuit, colours
+from circuit_core.figures.circuit_source import colour_of, colours
 from circuit_core.figures.elements import SHEER, SOLID, title, two_sided
+from circuit_core.queries.circuits import NamedCircuit
 
 
 def importance(shown: NamedCircuit) -> np.ndarray:
@@ -23,7 +24,7 @@ def head_map(
     graph = shown.circuit.graph
     shares = importance(shown) - (importance(other) if other else 0)
     limit = float(np.abs(shares[:, :-1]).max()) or 1.0  # an early MLP would outshine every head
-    scale = [[0, style.translucent(shown.colour, SHEER)], [1, style.translucent(shown.colour, SOLID)]]
+    scale = [[0, style.translucent(colour_of(shown), SHEER)], [1, style.translucent(colour_of(shown), SOLID)]]
     heatmap = go.Heatmap(
         z=shares.T.astype(np.float32),
         zmin=-limit if other else 0,

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure
-from circuit_core.figures.circuit_source import NamedCircuit
 from circuit_core.figures.cluster_map import cluster_map
+from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import percent
 from circuit_core.store.run import Run
 

@@ -6,8 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
-from circuit_core.queries import run_facts
+from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.results import results_of
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
@@ -21,7 +22,7 @@ MEASURES = {
 }
 # A colour and a dash each. Any method not listed, such as a control, starts hidden in the legend.
 _LOOKS = {
-    run_facts.REFINED: ("#E0447C", "solid"),
+    REFINED: ("#E0447C", "solid"),
     "k-random": ("#A67A1E", "dash"),
     "k-representative": ("#3AA6A0", "dashdot"),
     "random": (style.NEUTRAL, "dot"),
@@ -47,7 +48,7 @@ def faithfulness_curves(run: Run, measure: str = "routed") -> go.Figure:
     """One of `MEASURES` by circuit size for every method, with the band across DCD variants (the paper's Figure 4)."""
     if measure not in MEASURES:
         raise UserError(f"There is no measure {measure!r}. Choose from {', '.join(MEASURES)}.")
-    results = run_facts.results_of(run, DcdResults)
+    results = results_of(run, DcdResults)
     shown, hidden = [], []
     for place, (method, result) in enumerate(results.methods.items()):
         look = _looks(run).get(method)
@@ -57,10 +58,10 @@ def faithfulness_curves(run: Run, measure: str = "routed") -> go.Figure:
             results.sizes,
             getattr(result, measure),
             result.intervals.get(measure),
-            {"color": colour, "dash": dash, "width": 3.5 if method in (run.main_method, run_facts.REFINED) else 2},
+            {"color": colour, "dash": dash, "width": 3.5 if method in (run.main_method, REFINED) else 2},
         )
         if trace["x"] and look:
-            shown.append(trace | {"legendrank": 1 if method in (run.main_method, run_facts.REFINED) else 1000})
+            shown.append(trace | {"legendrank": 1 if method in (run.main_method, REFINED) else 1000})
         elif trace["x"]:
             hidden.append(trace | {"visible": "legendonly"})
     return style.new_figure(
@@ -74,7 +75,7 @@ def faithfulness_curves(run: Run, measure: str = "routed") -> go.Figure:
 
 
 def _headline_bar(run: Run, method: str, size: float, y: int) -> elements.Part:
-    results = run_facts.results_of(run, DcdResults)
+    results = results_of(run, DcdResults)
     result, place = results.methods[method], results.sizes.index(size)
     value, interval = result.routed[place], result.intervals["routed"][place]
     also = f"error {decimal(result.error[place])} · KL {decimal(result.kl[place], digits=3)}"
@@ -98,9 +99,9 @@ def _headline_bar(run: Run, method: str, size: float, y: int) -> elements.Part:
 
 def headline_bars(run: Run, size: float | None = None) -> go.Figure:
     """Routed faithfulness of the main methods with its interval, error and KL, and best-of-K as a diamond."""
-    results = run_facts.results_of(run, DcdResults)
+    results = results_of(run, DcdResults)
     bars, titles, bounds = [], [], []
-    for y, (method, at) in enumerate(run_facts.headline_sizes(run, size).items()):
+    for y, (method, at) in enumerate(headline_sizes(run, size).items()):
         label, count = style.escape(run.methods[method].label), len(run.methods[method].circuits)
         bars.append(_headline_bar(run, method, at, y))
         titles.append(f"<b>{label}</b>  {count} circuit{'s' * (count > 1)} of {size_label(at)} of edges")

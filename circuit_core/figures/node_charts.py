@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
-from circuit_core.figures.circuit_source import NamedCircuit
 from circuit_core.figures.drawing.edge_choice import node_edges
 from circuit_core.figures.head_tags import ATTENTION_KINDS
 from circuit_core.graph.graph import Graph
+from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import percent
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.analysis.features import reduction_kind
-from circuit_core.queries.run_facts import results_of, variants
+from circuit_core.queries.results import results_of
+from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.config import Algorithm
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
@@ -34,5 +35,5 @@ def repartition(run: Run, algorithm: Algorithm, k: int) -> Partition:
     features = run.array(f"features/{reduction_kind(algorithm)}")
     bits = run.array("bits") if dcd.distance == "jaccard" else None  # large, so only where needed
     labels = dcd.label_splits(features, bits, np.flatnonzero(run.examples["split"] == "train"))
-    commonest = pd.crosstab(labels, variants(run)).idxmax(axis=1)
+    commonest = pd.crosstab(labels, variant_labels(run)).idxmax(axis=1)
     return Partition(labels, [f"C{number + 1} · {name}" for number, name in commonest.items()])

@@ -1,5 +1,7 @@
 """Numbers as people read them."""
 
+import numpy as np
+
 
 def percent(value: float | None, interval: tuple[float, float] | None = None) -> str:
     """`78%`, `78% (74 to 81)`, or a dash for what is undefined or was not measured."""
@@ -34,3 +36,8 @@ def duration(seconds: float) -> str:
 
 def size_on_disk(n_bytes: float) -> str:
     return f"{n_bytes / 1e6:.0f} MB" if n_bytes < 1e9 else f"{n_bytes / 1e9:.1f} GB"
+
+
+def listed(words: np.ndarray, most: int = 3) -> str:
+    """Answers on one line."""
+    return ", ".join(word.strip() for word in words[:most]) + (f" and {len(words) - most} more" * (len(words) > most))

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.figures.circuit_drawing import node_label
-from circuit_core.figures.circuit_source import NamedCircuit, measures
 from circuit_core.graph.circuit import by_strength
+from circuit_core.queries.circuits import NamedCircuit, measures
+from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import percent, size_label
-from circuit_core.queries.run_facts import REFINED
 from circuit_core.schema.results import Cluster
 from circuit_core.store.run import Run
 
@@ -67,3 +67,19 @@ def class_table(cluster: Cluster) -> pd.DataFrame:
         }
         for found in cluster.head_classes
     )
+
+
+def whole_circuit(run: Run, shown: NamedCircuit) -> str:
+    """A sentence on what was measured, which leaves no doubt that it took every edge and not only those drawn."""
+    edges = f"With all {len(shown.circuit):,} edges"
+    found = measures(run, shown.method, shown.number, shown.size) if shown.method else []
+    if not found:
+        return f"It has {len(shown.circuit):,} edges, and the run holds no measurement of it."
+    values = ", ".join(f"{percent(one.faithfulness, one.interval)} on {one.examples}" for one in found[:3])
+    knockout = "" if found[0].knockout is None else f"; knocked out, {percent(found[0].knockout)}"
+    size = f"top {size_label(shown.size)}"
+    if (
+        shown.method and run.methods[shown.method].per_size
+    ):  # one control is larger than the size that it is filed under
+        size = f"refined to {np.count_nonzero(shown.scores) / run.graph.n_edges:.1%}"
+    return f"{edges} ({size}), faithfulness is {values}{knockout}."

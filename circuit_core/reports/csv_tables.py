@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from circuit_core.figures.circuit_source import circuit_names, measures
 from circuit_core.figures.method_charts import MEASURES
-from circuit_core.queries import run_facts
+from circuit_core.queries.circuits import measures
+from circuit_core.queries.examples import example_faithfulness
+from circuit_core.queries.methods import circuit_names
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults, Result
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
@@ -61,7 +62,7 @@ def _notes(run: Run) -> pd.DataFrame:
 
 def _per_example(run: Run) -> pd.DataFrame:
     """The main method at the headline size; empty where an example's faithfulness is undefined."""
-    table = pd.DataFrame(run_facts.example_faithfulness(run).T, columns=run.methods[run.main_method].circuits)
+    table = pd.DataFrame(example_faithfulness(run).T, columns=run.methods[run.main_method].circuits)
     table.index = pd.Index(run.held_out, name="row")
     return table.add_prefix("under ").reset_index()
 

@@ -10,14 +10,19 @@ import plotly.graph_objects as go
 from circuit_core.analysis.head_classes import CITATION
 from circuit_core.figures import circuit_pairs, cluster_charts, generalization, method_charts
 from circuit_core.figures.circuit_drawing import Look
-from circuit_core.figures.circuit_source import NamedCircuit, cluster_of, picture, stored, whole_circuit
+from circuit_core.figures.circuit_source import colour_of, picture, stored
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags
-from circuit_core.queries import run_facts
+from circuit_core.queries.circuits import NamedCircuit, cluster_of
+from circuit_core.queries.cross_dataset import largest_drop
+from circuit_core.queries.examples import example_table
+from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import size_label
 from circuit_core.reports import circuit_tables, findings, score_tables
+from circuit_core.reports.circuit_tables import whole_circuit
+from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.results import CrossDatasetResults, DcdResults
 from circuit_core.store.notes import cluster_notes, read_notes
 from circuit_core.store.run import Run
@@ -77,7 +82,7 @@ def _dcd(run: Run, results: DcdResults) -> Iterator[Chapter]:
     if results.k > 1:
         pairs.append(Item("overlap", "How many edges two circuits share.", circuit_pairs.overlap_figure(run)))
     if results.checks:
-        pairs.append(Item("stability", results.checks.verdict.summary, cluster_charts.stability_table(run)))
+        pairs.append(Item("stability", results.checks.verdict.summary, stability_table(run)))
     if results.checks and results.k > 1:
         lead = "The points by which each cluster's circuit errs less than another, on its own held-out examples."
         pairs.append(Item("separation", lead, cluster_charts.separation(run)))
@@ -98,7 +103,7 @@ def _generalization(run: Run) -> Chapter:
             _difference(run, 0, len(run.methods[run.main_method].circuits) - 1),
         ]
         return Chapter("Mixtures", items)
-    size, (source, target) = size_label(run.results.size), generalization.largest_drop(run)
+    size, (source, target) = size_label(run.results.size), largest_drop(run)
     items = [
         Item(measure, f"{title} between datasets, at {size} of edges.", generalization.cross_matrix(run, measure))
         for measure, title in generalization.MATRICES.items()
@@ -115,19 +120,19 @@ def _circuit(run: Run, number: int) -> Chapter:
     shown, stem = stored(run, number), f"circuit-{number + 1}"
     cluster = cluster_of(run, shown)
     items = [Item(stem, whole_circuit(run, shown), _picture(run, shown))]
-    if run_facts.REFINED in run.methods:
-        refined = stored(run, number, run_facts.REFINED)
+    if REFINED in run.methods:
+        refined = stored(run, number, REFINED)
         items.append(Item(f"{stem}-refined", f"Refined. {whole_circuit(run, refined)}", _picture(run, refined)))
     sizes = f"Faithfulness of the whole circuit at each size. {circuit_tables.smallest_words(cluster)}"
     items.append(Item("sizes", sizes, circuit_tables.size_table(run, shown)))
     if cluster:
-        typical = run_facts.example_table(run, np.array(cluster.typical, dtype=int))[["Prompt", "Answer", "Variant"]]
+        typical = example_table(run, np.array(cluster.typical, dtype=int))[["Prompt", "Answer", "Variant"]]
         items += [
             Item(f"{stem}-heads", "", head_map(shown, height=440)),
             Item("typical", "Typical examples.", typical),
             Item("classes", f"Known IOI heads, from {CITATION}", circuit_tables.class_table(cluster)),
         ]
-    return Chapter(shown.name, items, shown.colour, cluster_notes(run)[number])
+    return Chapter(shown.name, items, colour_of(shown), cluster_notes(run)[number])
 
 
 def outline(run: Run) -> Iterator[Chapter]:

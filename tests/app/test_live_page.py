@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from tiny_runs import clearest_row, tiny_run
 
 from benchmarks.app_driver import serve
+from circuit_core.queries.examples import example_faithfulness
 from circuit_core.queries.quantities import decimal
-from circuit_core.queries.run_facts import example_faithfulness
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun
 from pages.widgets.shell import view

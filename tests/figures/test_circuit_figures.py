@@ -7,15 +7,18 @@ import pytest
 
 from circuit_core.analysis.head_classes import HEAD_CLASSES
 from circuit_core.figures import circuit_pairs
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, own_rows, read_for, stored, whole_circuit
+from circuit_core.figures.circuit_source import stored
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags, class_tags
 from circuit_core.figures.node_charts import attention_figure, node_edges_figure
 from circuit_core.graph.circuit import Circuit
 from circuit_core.graph.formats import to_eap_json
 from circuit_core.graph.graph import Graph
+from circuit_core.queries.circuit_files import circuit_file, read_for
+from circuit_core.queries.circuits import NamedCircuit, own_rows
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.reports import circuit_tables
+from circuit_core.reports.circuit_tables import whole_circuit
 from circuit_core.schema.errors import UserError
 from circuit_core.store.library import open_named
 

@@ -11,10 +11,12 @@ from circuit_core.figures import cluster_charts, example_charts, generalization,
 from circuit_core.figures.cluster_map import cluster_map, colourings
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.method_charts import faithfulness_curves, headline_bars
-from circuit_core.queries import run_facts
+from circuit_core.queries.cross_dataset import largest_drop
+from circuit_core.queries.examples import nearest_examples, search_examples, showcase
 from circuit_core.queries.partitions import repartition
 from circuit_core.reports import score_tables
-from circuit_core.reports.findings import finding, low_accuracy
+from circuit_core.reports.findings import finding, low_accuracy, yardsticks
+from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import Checks, Separation, Verdict
 from circuit_core.store.notes import name_cluster
@@ -99,30 +101,30 @@ def test_the_separation_matrix_has_the_examples_cluster_as_its_row(run):
     run.results = run.results.model_copy(update={"checks": checks})
     cells, targets = cluster_charts.separation(run).data
     assert (cells.z[2, 0], targets.text[6], list(targets.customdata[6])) == (0.31, "31 ✓", [2, 0])
-    assert cluster_charts.stability_table(run)["Same mechanism as"].tolist() == ["C2", "C1", "–"]
+    assert stability_table(run)["Same mechanism as"].tolist() == ["C2", "C1", "–"]
     first, *others = run.results.clusters
     run.results = run.results.model_copy(update={"clusters": [first.model_copy(update={"n_held_out": 4}), *others]})
-    assert cluster_charts.stability_table(run)["Same mechanism as"].tolist() == ["too few to judge", "–", "–"]
+    assert stability_table(run)["Same mechanism as"].tolist() == ["too few to judge", "–", "–"]
 
 
 def test_an_example_among_its_own(run):
-    row = example_charts.showcase(run, 2)
+    row = showcase(run, 2)
     assert row in run.held_out
-    assert set(run.examples.cluster[example_charts.nearest_examples(run, row)[:20]]) == {2}
-    assert run_facts.search(run, "<I>$X$ 12,").tolist() == [12]
+    assert set(run.examples.cluster[nearest_examples(run, row)[:20]]) == {2}
+    assert search_examples(run, "<I>$X$ 12,").tolist() == [12]
     with pytest.raises(UserError, match="not held out"):
         example_charts.circuit_bars(run, 0)
 
 
 def test_cross_dataset_rows_are_sources():
     run = cross_run("cross")
-    assert generalization.largest_drop(run) == (0, 2)  # v3 drops more, but the model is poor at it
+    assert largest_drop(run) == (0, 2)  # v3 drops more, but the model is poor at it
     assert "found on v0 keeps 83% of the model's behaviour there, and 67% on v2" in finding(run)[0]
     values = generalization.cross_matrix(run, size=0.01).data[0].z
     np.testing.assert_allclose([values[0, 3], values[3, 0], values[4, 0]], [0.35, 0.455, 0.01])
     assert generalization.transfer_curve(run, 0, 3).data[0].y[3] == pytest.approx(0.35)
     assert "the source score is not positive" in generalization.cross_matrix(run, "transfer").data[1].hovertext[12]
-    assert "source is 25 points, or 30% of" in generalization.yardsticks(run, 0, 3)
+    assert "source is 25 points, or 30% of" in yardsticks(run, 0, 3)
     with pytest.raises(UserError, match="cross-dataset study"):
         cluster_map(run)
 

@@ -11,7 +11,7 @@ from tiny_runs import clearest_row, tiny_run, with_positive_gaps
 
 from circuit_core.data.examples import Example
 from circuit_core.graph.circuit import Circuit
-from circuit_core.queries.run_facts import example_faithfulness
+from circuit_core.queries.examples import example_faithfulness
 from circuit_core.schema.errors import DataError, ModelError
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun

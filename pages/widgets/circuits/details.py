@@ -7,10 +7,12 @@ import streamlit as st
 
 from circuit_core.analysis.head_classes import CITATION
 from circuit_core.figures import style
-from circuit_core.figures.circuit_source import NamedCircuit, cluster_of, colours, own_rows, stored, whole_circuit
+from circuit_core.figures.circuit_source import colour_of, colours, stored
+from circuit_core.queries.circuits import NamedCircuit, cluster_of, own_rows
+from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import points, size_label
-from circuit_core.queries.run_facts import REFINED
 from circuit_core.reports import circuit_tables
+from circuit_core.reports.circuit_tables import whole_circuit
 from circuit_core.store.run import Run
 from pages.widgets.circuits import files as circuit_files
 from pages.widgets.shell import panels, text, view
@@ -26,7 +28,7 @@ def _line(colour: str, name: str, words: str) -> str:
 
 def headline(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> int:
     """Writes a line for each circuit, with what was measured on the whole of it, and returns how many."""
-    both = zip((shown, other), colours(shown, other), strict=True) if other else [(shown, shown.colour)]
+    both = zip((shown, other), colours(shown, other), strict=True) if other else [(shown, colour_of(shown))]
     lines = [_line(colour, one.name, whole_circuit(run, one)) for one, colour in both]
     if shown.method == REFINED and not other:
         paper = stored(run, shown.number, size=shown.size)

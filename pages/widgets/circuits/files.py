@@ -4,8 +4,10 @@ from typing import Literal
 
 import streamlit as st
 
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, file_stem, own_rows, read_for, stored
+from circuit_core.figures.circuit_source import stored
 from circuit_core.graph.formats import MAX_FILE_BYTES
+from circuit_core.queries.circuit_files import circuit_file, file_stem, read_for
+from circuit_core.queries.circuits import NamedCircuit, own_rows
 from circuit_core.queries.quantities import decimal, percent
 from circuit_core.reports.circuit_tables import edge_table
 from circuit_core.reports.csv_tables import to_csv

@@ -3,9 +3,9 @@
 import numpy as np
 import streamlit as st
 
-from circuit_core.figures.circuit_source import NamedCircuit
 from circuit_core.figures.drawing.edge_choice import node_edges
 from circuit_core.figures.node_charts import attention_figure, behaviour_words, node_edges_figure
+from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.reports import circuit_tables
 from circuit_core.store.run import Run
 from pages.widgets.shell import panels, text, view

@@ -9,9 +9,10 @@ from typing import Any
 import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look, node_label
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_names, default_size, stored
+from circuit_core.figures.circuit_source import stored
+from circuit_core.queries.circuits import NamedCircuit
+from circuit_core.queries.methods import circuit_names, default_size, numbered_as_clusters
 from circuit_core.queries.quantities import size_label
-from circuit_core.queries.run_facts import numbered_as_clusters
 from circuit_core.store.run import Run
 from pages.widgets.shell import view
 from pages.widgets.shell.page import controls

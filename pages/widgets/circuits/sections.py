@@ -7,9 +7,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from circuit_core.figures import circuit_pairs
 from circuit_core.figures.circuit_drawing import Kind, Look
-from circuit_core.figures.circuit_source import NamedCircuit, colours, picture
+from circuit_core.figures.circuit_source import colours, picture
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import CLASS_CREDIT, behaviour_tags, class_tags
+from circuit_core.queries.circuits import NamedCircuit
+from circuit_core.queries.results import swaps_between
 from circuit_core.store.run import Run
 from pages.widgets.circuits import details as circuit_details
 from pages.widgets.circuits.node import node_panel, select_node
@@ -124,7 +126,7 @@ def why(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
         else:
             text.plain("This run holds no scores by token role.", "muted")
     with right:
-        if circuit_pairs.swaps_between(run, a, b):
+        if swaps_between(run, a, b):
             chart(circuit_pairs.swap_figure(run, a, b).update_layout(height=height), "swaps")
         else:
             text.plain("This run measured no swap between these two. Its study turns that on under [checks].", "muted")

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from circuit_core.figures.cluster_charts import separation, stability_table
+from circuit_core.figures.cluster_charts import separation
 from circuit_core.queries.quantities import decimal, percent
-from circuit_core.queries.run_facts import results_of
+from circuit_core.queries.results import results_of
+from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.results import Checks, DcdResults
 from circuit_core.store.run import Run
 from pages.widgets.shell import panels, text

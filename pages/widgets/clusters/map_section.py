@@ -7,8 +7,9 @@ import numpy as np
 import streamlit as st
 
 from circuit_core.figures.cluster_map import cluster_map
-from circuit_core.queries import run_facts
+from circuit_core.queries.examples import search_examples
 from circuit_core.queries.partitions import Partition
+from circuit_core.queries.results import results_of
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 from pages.widgets.clusters.panel import cluster_panel, quote, selection_panel
@@ -27,7 +28,7 @@ def select(cluster: int, preview: bool, **changes: object) -> None:
 def _picked(run: Run) -> tuple[np.ndarray, str] | None:
     """The rows that a search or a lasso picked, and what to call them."""
     if words := view.get("search"):
-        return run_facts.search(run, words), f"with “{words}”"
+        return search_examples(run, words), f"with “{words}”"
     return (rows, "in the lasso") if len(rows := view.picked_rows(run)) else None
 
 
@@ -36,7 +37,7 @@ def _members(run: Run, partition: Partition, cluster: int, preview: bool) -> np.
     rows = np.flatnonzero(partition.labels == cluster)
     if preview:
         return rows
-    described = run_facts.results_of(run, DcdResults).clusters[cluster]
+    described = results_of(run, DcdResults).clusters[cluster]
     rest = rows[~np.isin(rows, described.typical + described.borderline)]
     return np.array([*described.typical, *rest, *described.borderline[::-1]])
 

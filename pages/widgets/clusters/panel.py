@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from circuit_core.queries import run_facts
-from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.methods import REFINED, headline_sizes
+from circuit_core.queries.quantities import listed, percent, size_label
+from circuit_core.queries.results import results_of
+from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.results import DcdResults, Trait
 from circuit_core.store.notes import cluster_names, cluster_notes
 from circuit_core.store.run import Run
@@ -17,14 +19,14 @@ _TRAIT_KINDS = ("variant", "column", "word", "head", "edge")
 
 def quote(run: Run, row: int) -> None:
     """An example's prompt and answer."""
-    prompt, answer = run.examples["clean"][row], run_facts.listed(run.examples["answers"][row])
+    prompt, answer = run.examples["clean"][row], listed(run.examples["answers"][row])
     st.html(f"<p class='plain prompt'>{text.tag('span', prompt)} → {text.tag('b', answer)}</p>")
 
 
 def _cluster_stats(run: Run, number: int) -> None:
-    results, sizes = run_facts.results_of(run, DcdResults), run_facts.headline_sizes(run)
+    results, sizes = results_of(run, DcdResults), headline_sizes(run)
     tiles = [("Examples", f"{(run.examples['cluster'] == number).sum():,}")]
-    for method, title in ((run.main_method, "Circuit"), (run_facts.REFINED, "Refined")):
+    for method, title in ((run.main_method, "Circuit"), (REFINED, "Refined")):
         if method in sizes:
             own = results.methods[method].own[number][results.sizes.index(sizes[method])]
             tiles.append((f"{title} at {size_label(sizes[method])}", percent(own)))
@@ -34,7 +36,7 @@ def _cluster_stats(run: Run, number: int) -> None:
 
 
 def cluster_card(run: Run, number: int) -> None:
-    cluster = run_facts.results_of(run, DcdResults).clusters[number]
+    cluster = results_of(run, DcdResults).clusters[number]
     with st.container(border=True, key=f"card-{cluster.label}", height="stretch"):
         text.cluster_heading(number, cluster_names(run)[number])
         _cluster_stats(run, number)
@@ -56,7 +58,7 @@ def _trait(trait: Trait) -> tuple[str, str]:
 
 def cluster_panel(run: Run, number: int) -> None:
     """A cluster's numbers, the user's name and note, and what sets it apart."""
-    cluster = run_facts.results_of(run, DcdResults).clusters[number]
+    cluster = results_of(run, DcdResults).clusters[number]
     text.cluster_heading(number, cluster_names(run)[number])
     _cluster_stats(run, number)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -80,7 +82,7 @@ def selection_panel(run: Run, rows: np.ndarray, labels: np.ndarray) -> None:
     """What some examples are, by cluster and by variant."""
     for title, values in (
         ("By cluster", [f"C{label + 1}" for label in labels[rows]]),
-        ("By variant", run_facts.variants(run)[rows]),
+        ("By variant", variant_labels(run)[rows]),
     ):
         panels.chips(title, ((name, f"{count:,}") for name, count in pd.Series(values).value_counts().items()))
     for row in rows[:3]:

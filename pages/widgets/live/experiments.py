@@ -11,10 +11,11 @@ import pandas as pd
 import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_names, default_size, own_rows, stored
+from circuit_core.figures.circuit_source import stored
 from circuit_core.figures.live_charts import exact_scatter, switched_off_figure
 from circuit_core.graph.circuit import by_strength, ranked
-from circuit_core.queries import run_facts
+from circuit_core.queries.circuits import NamedCircuit, own_rows
+from circuit_core.queries.methods import REFINED, circuit_names, default_size, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run
@@ -48,7 +49,7 @@ def _start(run: Run, action: str) -> "tuple[LiveRun, Trial]":
 
 def _pick(run: Run, trial: "Trial") -> NamedCircuit:
     """By default the circuit that the pair is routed to."""
-    methods = [method for method in (run.main_method, run_facts.REFINED) if method in run.methods]
+    methods = [method for method in (run.main_method, REFINED) if method in run.methods]
     names = {f"{method}:{n}": name for method in methods for n, name in enumerate(circuit_names(run, method))}
     names[OWN] = "This pair's own circuit"
     routed = trial.placement.by_attribution.cluster[0] if trial.placement else view.cluster(run) or 0
@@ -56,8 +57,8 @@ def _pick(run: Run, trial: "Trial") -> NamedCircuit:
     chosen = view.control(st.selectbox, "Circuit", "circuit", list(names), default, format_func=names.get, width=290)
     method, _, number = (default if chosen == OWN else chosen).rpartition(":")
     sizes, usual = run.methods[method].sizes, default_size(run, method)
-    if method == run_facts.REFINED:
-        usual = run_facts.headline_sizes(run, shown_size(run))[method]
+    if method == REFINED:
+        usual = headline_sizes(run, shown_size(run))[method]
     size = view.control(st.selectbox, "Size", "size", sizes, usual, format_func=size_label, width=96)
     if chosen == OWN:
         return NamedCircuit(names[OWN], trial.circuit, trial.scores, size=size)

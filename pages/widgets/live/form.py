@@ -10,7 +10,7 @@ import streamlit as st
 
 from circuit_core.data.examples import Example
 from circuit_core.data.readers import read_dataset
-from circuit_core.figures.example_charts import showcase
+from circuit_core.queries.examples import showcase
 from circuit_core.schema.pair import Metric
 from circuit_core.store.cache import digest
 from circuit_core.store.run import Run

@@ -8,11 +8,13 @@ import pandas as pd
 import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look
-from circuit_core.figures.circuit_source import NamedCircuit, circuit_file, picture, stored
+from circuit_core.figures.circuit_source import picture, stored
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.graph.circuit import jaccard
-from circuit_core.queries import run_facts
+from circuit_core.queries.circuit_files import circuit_file
+from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import decimal, percent
+from circuit_core.queries.variants import variant_labels
 from circuit_core.store.run import Run
 from pages.widgets.live.work import UNASKED_SECONDS, agreed_or_stop, live_or_stop, remembered
 from pages.widgets.shell import panels, text, view
@@ -81,7 +83,7 @@ def lasso_section(run: Run) -> None:
             panels.heading("Nothing is in the lasso", "Hold the mouse button down, and draw around some points.")
             return
         panels.heading(f"{len(rows):,} example{'s' * (len(rows) != 1)} in the lasso")
-        counts = pd.Series(run_facts.variants(run)[rows]).value_counts()
+        counts = pd.Series(variant_labels(run)[rows]).value_counts()
         panels.chips("By variant", ((str(name), f"{count:,}") for name, count in counts.items()))
         with controls():
             size = size_slider(run)

@@ -9,7 +9,7 @@ from circuit_core.figures.circuit_graph import circuit_figure
 from circuit_core.figures.circuit_source import stored
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.figures.live_charts import landing_map, trial_bars
-from circuit_core.queries import run_facts
+from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.schema.errors import DataError
 from circuit_core.store.notes import cluster_names
@@ -33,8 +33,8 @@ def shown_size(run: Run) -> float:
 
 def _methods(run: Run) -> dict[str, float]:
     """The main method and the refined circuits, each with the size to measure it at."""
-    sizes = run_facts.headline_sizes(run, shown_size(run)) if run_facts.REFINED in run.methods else {}
-    return {run.main_method: shown_size(run)} | ({run_facts.REFINED: sizes[run_facts.REFINED]} if sizes else {})
+    sizes = headline_sizes(run, shown_size(run)) if REFINED in run.methods else {}
+    return {run.main_method: shown_size(run)} | ({REFINED: sizes[REFINED]} if sizes else {})
 
 
 def trial_of(run: Run, live: "LiveRun", typed: Typed) -> "Trial":
@@ -80,7 +80,7 @@ def _bars(run: Run, trial: "Trial") -> None:
         return
     names, series = cluster_names(run), {}
     for place, (method, size) in enumerate(_methods(run).items()):
-        label = f"{'refined' if method == run_facts.REFINED else 'top edges'}, {size_label(size)}"
+        label = f"{'refined' if method == REFINED else 'top edges'}, {size_label(size)}"
         series[label] = trial.faithfulness[place * len(names) : (place + 1) * len(names)]
 
     def open_circuit(bar: Point) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from circuit_core.queries import run_facts
-from circuit_core.queries.quantities import decimal, duration, percent, size_on_disk
+from circuit_core.queries.quantities import decimal, duration, listed, percent, size_on_disk
+from circuit_core.queries.variants import LOW_MARK, variant_name
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import LOW_ACCURACY, Accuracy
@@ -72,20 +72,20 @@ def _cost(preview: "Preview") -> None:
 
 def _tokens(preview: "Preview") -> None:
     firsts = preview.sample.table.drop_duplicates(["task", "variant"])
-    names = [run_facts.variant_name(*pair) for pair in zip(firsts["task"], firsts["variant"], strict=True)]
+    names = [variant_name(*pair) for pair in zip(firsts["task"], firsts["variant"], strict=True)]
     shown = st.selectbox("Tokens of an example from", range(len(names)), format_func=names.__getitem__)
     example = firsts.iloc[shown]
     panels.token_pairs(example.clean_tokens, example.corrupted_tokens, [""] * len(example.clean_tokens))
     # In quotes, since a token's leading space matters.
     answers, wrong = (np.array([f"“{token}”" for token in tokens]) for tokens in (example.answers, example.wrong))
-    text.plain(f"Answer {run_facts.listed(answers)}, against {run_facts.listed(wrong)}")
+    text.plain(f"Answer {listed(answers)}, against {listed(wrong)}")
 
 
 def _ability(preview: "Preview") -> None:
     found = _accuracy(preview)
     rows = (
         {
-            "Variant": run_facts.variant_name(row.task, row.variant) + run_facts.LOW_MARK * (row.low or row.gap <= 0),
+            "Variant": variant_name(row.task, row.variant) + LOW_MARK * (row.low or row.gap <= 0),
             "Correct in a sample": f"{percent(row.accuracy)} of {row.examples}",
             "Clean − corrupted": decimal(row.gap),
         }

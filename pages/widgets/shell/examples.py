@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from circuit_core.queries.run_facts import example_table
+from circuit_core.queries.examples import example_table
 from circuit_core.reports.csv_tables import to_csv
 from circuit_core.store.run import Run
 from pages.widgets.shell import view

@@ -1,0 +1,74 @@
+"""A run's circuits: whose they are, what was measured on them, and how they overlap."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from circuit_core.graph.circuit import Circuit, overlap_matrix
+from circuit_core.schema.results import Cluster, CrossDatasetResults, DcdResults
+from circuit_core.store.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class NamedCircuit:
+    """A circuit to show. `cluster` is the circuit of the main method that it stands for, if any."""
+
+    name: str
+    circuit: Circuit
+    scores: np.ndarray
+    method: str | None = None  # with `number` and `size`, where it is in the run
+    number: int = 0
+    size: float = 0
+    cluster: int | None = None
+
+
+def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:
+    return None if shown.cluster is None or run.results.kind != "dcd" else run.results.clusters[shown.cluster]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A whole circuit's faithfulness on some examples, and what the model keeps on them without it."""
+
+    examples: str
+    faithfulness: float | None
+    interval: tuple[float, float] | None = None
+    knockout: float | None = None
+
+
+def measures(run: Run, method: str, number: int, size: float) -> list[Measure]:
+    """What the run measured for a circuit on its own held-out examples; nothing at a size that it skipped."""
+    results = run.results
+    if size not in results.sizes or size not in run.methods[method].sizes:
+        return []
+    at = results.sizes.index(size)
+    if isinstance(results, DcdResults):
+        found, route = results.methods[method], f"route/{method}"
+        count = np.count_nonzero(run.array(route) == number) if route in run.array_names else len(run.held_out)
+        whose = "all" if len(found.own) == 1 else "its"
+        knockout = found.knockout[number][at] if found.knockout else None
+        return [Measure(f"{whose} {count:,} held-out examples", found.own[number][at], knockout=knockout)]
+    if isinstance(results, CrossDatasetResults):
+        cross = results.by_size[at]
+        if method != run.main_method:
+            return [Measure(*pair) for pair in zip(results.datasets, cross.random_edges, strict=True)]
+        own = cross.faithfulness[number][number], cross.intervals[number][number]
+        return [Measure("its dataset's held-out examples", *own)]
+    both = zip(results.datasets, results.faithfulness[number], results.intervals[number], strict=True)
+    return [Measure(dataset, values[at], intervals[at]) for dataset, values, intervals in both]
+
+
+def own_rows(run: Run, shown: NamedCircuit) -> np.ndarray:
+    """The rows of the held-out examples that a circuit is meant for."""
+    if f"route/{shown.method}" in run.array_names:
+        return run.held_out[run.array(f"route/{shown.method}") == shown.number]
+    if isinstance(run.results, CrossDatasetResults) and shown.cluster is not None:
+        return run.held_out[run.examples["dataset"].to_numpy()[run.held_out] == run.results.datasets[shown.cluster]]
+    return run.held_out
+
+
+@lru_cache(maxsize=8)
+def overlaps(run: Run, method: str, size: float) -> np.ndarray:
+    numbers = range(len(run.methods[method].circuits))
+    return overlap_matrix(run.graph, (run.scores(number, method, size) for number in numbers), size)

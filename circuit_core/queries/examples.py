@@ -1,0 +1,97 @@
+"""A run's examples, each known by its row of `Run.examples`."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from circuit_core.analysis.measures import per_example_faithfulness
+from circuit_core.analysis.projection import neighbours
+from circuit_core.queries.methods import size_of
+from circuit_core.queries.quantities import listed
+from circuit_core.queries.variants import variant_labels
+from circuit_core.schema.results import DcdResults
+from circuit_core.store.run import Run
+
+
+@lru_cache(maxsize=4)
+def answer_lines(run: Run) -> np.ndarray:
+    return np.array([listed(answers) for answers in run.examples["answers"]], dtype=object)
+
+
+def example_faithfulness(run: Run, method: str | None = None, size: float | None = None) -> np.ndarray:
+    """[circuit, held-out example]; NaN where the example's own gap is too small to divide by."""
+    method = method or run.main_method
+    patched = run.patched(method)[:, run.methods[method].sizes.index(size_of(run, size, method))]
+    clean, corrupted = (run.examples[column].to_numpy()[run.held_out] for column in ("m_clean", "m_corrupted"))
+    return per_example_faithfulness(patched, clean, corrupted)
+
+
+def routed_faithfulness(run: Run) -> np.ndarray:
+    """[example]: under the circuit that it is routed to, at the headline size; NaN unless it is held out."""
+    values, route = np.full(len(run.examples), np.nan), run.array(f"route/{run.main_method}")
+    values[run.held_out] = example_faithfulness(run)[route, np.arange(len(route))]
+    return values
+
+
+def own_columns(run: Run) -> list[str]:
+    """The columns that came with the data, such as "data.template"."""
+    return [column for column in run.examples if column.startswith("data.")]
+
+
+def example_table(run: Run, rows: np.ndarray, groups: np.ndarray | None = None) -> pd.DataFrame:
+    """Some examples as people read them, indexed by row. `groups` [example] replaces the run's own clusters."""
+    examples = run.examples
+    columns = {"Prompt": examples["clean"], "Answer": answer_lines(run), "Variant": variant_labels(run)}
+    if isinstance(run.results, DcdResults):
+        columns["Cluster"] = [f"C{group + 1}" for group in (examples["cluster"] if groups is None else groups)]
+        if groups is None:
+            columns["Confidence"] = examples["confidence"]
+            columns["Faithfulness"] = routed_faithfulness(run)
+            columns["Unlike any"] = examples["unlike"]
+    columns |= {"Correct": examples["correct"], "Split": examples["split"]}
+    for name in own_columns(run):  # under the user's own heading, unless that is one of ours
+        heading = name.removeprefix("data.")
+        columns[name if heading in (*columns, "Row") else heading] = examples[name]
+    return pd.DataFrame(columns).iloc[rows]
+
+
+def search_examples(run: Run, text: str) -> np.ndarray:
+    """The rows whose prompts, answer or variant hold `text`, in any case."""
+    fields = (
+        run.examples["clean"],
+        run.examples["corrupted"],
+        pd.Series(answer_lines(run)),
+        pd.Series(variant_labels(run)),
+    )
+    return np.flatnonzero(np.any([field.str.contains(text, case=False, regex=False) for field in fields], axis=0))
+
+
+def nearest_examples(run: Run, row: int) -> np.ndarray:
+    """All other rows, closest first: in the clustered features, or without those by the top edges that they share."""
+    if isinstance(run.results, DcdResults):
+        return neighbours(run.array("features/pca"), row, len(run.examples))
+    top = run.array("top_edges")
+    shared = np.isin(top, top[row][top[row] >= 0]).sum(axis=1)
+    order = np.lexsort((variant_labels(run) != variant_labels(run)[row], -shared))  # some were never attributed
+    return order[order != row]
+
+
+def showcase(run: Run, circuit: int = 0) -> int:
+    """The example to open on: in a DCD run, the cluster's correct held-out example of median faithfulness."""
+    if not isinstance(run.results, DcdResults):
+        own = np.flatnonzero(run.examples["dataset"] == run.methods[run.main_method].circuits[circuit])
+        rows = own if len(own) else np.arange(len(run.examples))
+        return int(rows[np.argmax(run.array("top_edges")[rows, 0] >= 0)])
+    routed = routed_faithfulness(run)
+    measured = np.flatnonzero((run.examples["cluster"] == circuit) & run.examples["correct"] & np.isfinite(routed))
+    if not len(measured):
+        return run.results.clusters[circuit].typical[0]
+    return int(measured[routed[measured].argsort()[len(measured) // 2]])
+
+
+def example_scores(run: Run, row: int) -> np.ndarray:
+    """[edge]: the example's stored top scores, and zero elsewhere."""
+    edges, scores = run.array("top_edges")[row], np.zeros(run.graph.n_edges, dtype=np.float32)
+    scores[edges[edges >= 0]] = run.array("top_scores")[row][edges >= 0]
+    return scores

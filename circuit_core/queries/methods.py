@@ -1,0 +1,56 @@
+"""A run's methods: what their circuits are called, and at which sizes to show them."""
+
+import numpy as np
+
+from circuit_core.queries.quantities import size_label
+from circuit_core.queries.results import results_of
+from circuit_core.schema.errors import UserError
+from circuit_core.schema.results import DcdResults
+from circuit_core.store.notes import cluster_names
+from circuit_core.store.run import Run
+
+REFINED = "dcd-refined"
+
+
+def numbered_as_clusters(run: Run, method: str) -> bool:
+    return method in (run.main_method, REFINED, "k-representative")
+
+
+def size_of(run: Run, size: float | None, method: str | None = None) -> float:
+    """`size` if the method was measured there; by default the headline size."""
+    size, measured = run.results.size if size is None else size, run.methods[method or run.main_method]
+    if size not in measured.sizes:
+        raise UserError(f"{measured.label} was measured only at {', '.join(map(size_label, measured.sizes))}.")
+    return size
+
+
+def headline_sizes(run: Run, size: float | None = None) -> dict[str, float]:
+    """The methods that belong side by side, each with the size to show it at.
+
+    Refined circuits exist at a few small sizes. Where `size` is none of them, they are shown at the one closest to a
+    fifth of it, which is the comparison that refinement is for.
+    """
+    size = size_of(run, size)
+    shown = {}
+    for method in (REFINED, run.main_method, "k-random", run.config.attribution.method):
+        if method in run.methods and method in results_of(run, DcdResults).methods:
+            sizes = run.methods[method].sizes
+            shown[method] = size if size in sizes else min(sizes, key=lambda other: abs(np.log(5 * other / size)))
+    return shown
+
+
+def circuit_names(run: Run, method: str) -> list[str]:
+    """What to call each of a method's circuits, beside those of any other method."""
+    found = run.methods[method]
+    if method == run.main_method:
+        return cluster_names(run)
+    if len(found.circuits) == 1 and not numbered_as_clusters(run, method):
+        return [found.label]
+    names = cluster_names(run) if numbered_as_clusters(run, method) else found.circuits
+    return [f"{name} ({'refined' if method == REFINED else found.label})" for name in names]
+
+
+def default_size(run: Run, method: str) -> float:
+    """The headline size or, for a method that lacks it, its middle size."""
+    sizes = run.methods[method].sizes
+    return run.results.size if run.results.size in sizes else sizes[len(sizes) // 2]

@@ -1,0 +1,29 @@
+"""A run's results, or the reason why it has none of the kind asked for."""
+
+from typing import TypeVar
+
+from circuit_core.schema.errors import UserError
+from circuit_core.schema.results import Checks, DcdResults, StudyResults, Swap
+from circuit_core.store.run import Run
+
+Kind = TypeVar("Kind", bound=StudyResults)
+
+
+def results_of(run: Run, kind: type[Kind]) -> Kind:
+    if not isinstance(run.results, kind):
+        raise UserError(f"This figure does not apply to {run.name!r}, which is a {run.config.kind} study.")
+    return run.results
+
+
+def checks_of(run: Run) -> Checks:
+    checks = results_of(run, DcdResults).checks
+    if checks is None:
+        raise UserError("This run has no checks. Run its study again with `enabled = true` under [checks].")
+    return checks
+
+
+def swaps_between(run: Run, a: int, b: int) -> list[Swap]:
+    """The measured swaps from `a` to `b` and back, as far as the run has them."""
+    checks = results_of(run, DcdResults).checks
+    found = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
+    return [found[pair] for pair in ((a, b), (b, a)) if pair in found]
