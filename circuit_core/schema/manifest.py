@@ -1,11 +1,14 @@
 """What a run says about itself."""
 
+import uuid
 from datetime import datetime
+
+from pydantic import Field
 
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.results import Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ModelInfo(Result):
@@ -30,6 +33,7 @@ class CircuitSet(Result):
 
 class Manifest(Result):
     format_version: int = FORMAT_VERSION
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # stays the same when the run is renamed
     config: StudyConfig
     model: ModelInfo
     methods: dict[str, CircuitSet]  # the run's main method first
@@ -37,3 +41,4 @@ class Manifest(Result):
     created: datetime
     device: str
     versions: dict[str, str]
+    checksums: dict[str, str] = Field(default_factory=dict)  # SHA-256 by file, added on saving; none in format 1

@@ -1,5 +1,6 @@
 """Writing to the store so that a reader finds all of a file or none of it."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -44,6 +45,11 @@ def store_lock() -> FileLock:
     """Held briefly by whoever changes which runs exist, or their notes. It can be taken again by its holder."""
     home().mkdir(parents=True, exist_ok=True)
     return FileLock(home() / ".lock", is_singleton=True)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def folder_size(folder: Path) -> int:

@@ -1,8 +1,10 @@
 """The runs in the store: find, open, save, rename and delete them."""
 
+import json
 import shutil
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -11,11 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from circuit_core.schema.errors import StoreError
-from circuit_core.schema.manifest import Manifest
+from circuit_core.schema.manifest import FORMAT_VERSION, Manifest
 from circuit_core.schema.results import Results
-from circuit_core.store.files import store_lock, whole_file, writing
-from circuit_core.store.paths import SHIPPED, home, run_folder
-from circuit_core.store.run import ARRAYS, EXAMPLES, MANIFEST, RESULTS, Run
+from circuit_core.store.files import checksum, store_lock, whole_file, writing
+from circuit_core.store.notes_files import format_1_path, inherit_notes, migrate_notes
+from circuit_core.store.paths import home, is_shipped, run_folder, shipped_folders
+from circuit_core.store.run import ARRAYS, EXAMPLES, MANIFEST, RESULTS, Run, manifest_checksum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +44,7 @@ def _runs_below(folder: Path) -> list[Path]:
 
 def _folders() -> dict[str, Path]:
     """Every run by name. One of the user's hides a shipped run of the same name."""
-    shipped = {run.relative_to(SHIPPED).as_posix(): run for run in _runs_below(SHIPPED / "demo")}
+    shipped = {name: folder for name, folder in shipped_folders().items() if _is_run(folder)}
     return shipped | {run.relative_to(home()).as_posix(): run for run in _runs_below(home())}
 
 
@@ -74,21 +77,37 @@ def open_run(run: str | Path) -> Run:
     return open_named(str(run))
 
 
-def _notes_beside(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.notes.json")
+def _readable(folder: Path, name: str) -> Run | None:
+    with suppress(StoreError):
+        return Run(folder, name)
+    return None
 
 
-def notes_path(run: Run) -> Path:
-    """Beside the run, so that replacing it leaves them; a shipped run's are in the user's store."""
-    shipped = run.folder.is_relative_to(SHIPPED / "demo")
-    return _notes_beside(home() / run.name if shipped else run.folder)
+def find_run(run_id: str, last_name: str = "") -> Run | None:
+    """The run with this id, whatever it is called now. Of several copies, it is the one that still has `last_name`."""
+    folders = _folders()
+    names = sorted(folders, key=lambda name: name != last_name)
+    runs = (_readable(folders[name], name) for name in names)
+    return next((run for run in runs if run and run.id == run_id), None)
+
+
+def follow(run: Run) -> Run | None:
+    """Where a run that was opened some time ago is now, or None if it has been deleted."""
+    if run.is_in_place():
+        return run
+    in_its_folder = _readable(run.folder, run.name)
+    return in_its_folder if in_its_folder and in_its_folder.id == run.id else find_run(run.id)
+
+
+def _inside_a_run(folder: Path) -> bool:
+    return any(_is_run(parent) for parent in folder.parents if home() in parent.parents)
 
 
 def writable_folder(name: str) -> Path:
     """The folder for a run of this name, if nothing but an earlier run stands there."""
     folder = run_folder(name)
-    inside_a_run = any(_is_run(parent) for parent in folder.parents if home() in parent.parents)
-    if inside_a_run or (folder.exists() and not _is_run(folder) and (folder.is_file() or any(folder.iterdir()))):
+    occupied = folder.exists() and not _is_run(folder) and (folder.is_file() or any(folder.iterdir()))
+    if occupied or _inside_a_run(folder):
         raise StoreError(f"The name {name!r} clashes with another run or folder in {home()}. Choose another.")
     return folder
 
@@ -107,8 +126,13 @@ def save_run(
     arrays: Mapping[str, np.ndarray],
     *,
     replace: bool = False,
+    displace: bool = True,
 ) -> Run:
-    """Writes a run whole or not at all. An earlier run of that name becomes `name.earlier`, unless `replace`."""
+    """Writes a run whole or not at all.
+
+    An earlier run of that name passes its notes on and becomes `name.earlier`, or with `replace` is removed. Without
+    `displace` it stays as it is, and the new run takes a free name.
+    """
     name = manifest.config.name
     staging = home() / ".staging" / uuid.uuid4().hex
     with writing(f"the run {name!r}"):
@@ -119,55 +143,77 @@ def save_run(
                 (np.savez_compressed if small else np.savez)(file, allow_pickle=False, **arrays)
             with whole_file(staging / EXAMPLES) as file:
                 examples.to_parquet(file, index=False, compression="zstd")
-            for file_name, content in ((RESULTS, results), (MANIFEST, manifest)):
-                with whole_file(staging / file_name) as file:
-                    file.write(content.model_dump_json().encode())
+            with whole_file(staging / RESULTS) as file:
+                file.write(results.model_dump_json().encode())
+            checksums = {file: checksum(staging / file) for file in (RESULTS, EXAMPLES, ARRAYS)}
+            manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})
             with store_lock():
-                _install(staging, manifest, replace)
+                if not displace:
+                    name = free_name(name.replace("/", "-") if _inside_a_run(run_folder(name)) else name)
+                _install(staging, name, manifest, replace)
+                return Run(run_folder(name), name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    return Run(run_folder(name), name)
 
 
-def _install(staging: Path, manifest: Manifest, replace: bool) -> None:
-    name = manifest.config.name
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    fields = json.loads(manifest.model_dump_json())
+    fields["checksums"][MANIFEST] = manifest_checksum(fields)
+    with whole_file(folder / MANIFEST) as file:
+        file.write(json.dumps(fields, separators=(",", ":")).encode())
+
+
+def _install(staging: Path, name: str, manifest: Manifest, replace: bool) -> None:
     folder = writable_folder(name)
     folder.parent.mkdir(parents=True, exist_ok=True)
+    if earlier_folder := _folders().get(name):  # a shipped run that this one hides, if it is not `folder`
+        migrate_notes(earlier_folder)
+        earlier = _readable(earlier_folder, name)
+        model = manifest.model.revision
+        earlier_model = earlier.manifest.model.revision if earlier else model
+        if not is_shipped(folder):
+            inherit_notes(earlier_folder, staging, earlier_model, model)
+        if earlier and earlier.manifest.fingerprint == manifest.fingerprint:
+            replace = True
+        if earlier and replace and earlier_model == model:  # its saved views now show the new run
+            manifest = manifest.model_copy(update={"id": earlier.manifest.id})
+    _write_manifest(staging, manifest)
     if not _is_run(folder):
         staging.replace(folder)
         return
     # The earlier run stays a listed run until the new one is in place, so a crash between loses neither.
-    same = manifest.fingerprint.encode() in b"".join(path.read_bytes() for path in folder.glob(MANIFEST))
-    earlier = folder.rename(run_folder(free_name(f"{name}.earlier")))
+    set_aside = folder.rename(run_folder(free_name(f"{name}.earlier")))
     staging.rename(folder)
-    if replace or same:
-        shutil.rmtree(earlier)
-    elif _notes_beside(folder).exists():
-        shutil.copyfile(_notes_beside(folder), _notes_beside(earlier))
+    if replace:
+        _remove(set_aside)
+
+
+def _remove(folder: Path) -> None:
+    """It leaves the list in one step, so that a crash leaves no half of a run."""
+    shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.deleted")))
 
 
 def _own_folder(name: str) -> Path:
     folder = run_folder(name)
-    if not _is_run(folder):
-        raise StoreError(f"There is no run {name!r} in {home()}. Runs that ship with the app cannot be changed.")
+    if not _is_run(folder) or is_shipped(folder):
+        raise StoreError(f"There is no run {name!r} of yours in {home()}. Shipped runs cannot be changed.")
     return folder
 
 
 def rename_run(name: str, new_name: str) -> None:
-    """Moves a run and its notes."""
+    """Its notes, saved views and job follow it."""
     with writing(f"the run {new_name!r}"), store_lock():
         folder, target = _own_folder(name), writable_folder(new_name)
-        if new_name in _folders() or _notes_beside(target).exists():
+        if new_name in _folders() or format_1_path(target).exists():
             raise StoreError(f"There is already a run, or a run's notes, named {new_name!r}.")
+        migrate_notes(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         folder.replace(target)
-        if _notes_beside(folder).exists():
-            _notes_beside(folder).rename(_notes_beside(target))
 
 
 def delete_run(name: str) -> None:
     """Removes a run and its notes."""
     with writing(f"the store, to delete {name!r}"), store_lock():
         folder = _own_folder(name)
-        shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.deleted")))
-        _notes_beside(folder).unlink(missing_ok=True)
+        migrate_notes(folder)
+        _remove(folder)

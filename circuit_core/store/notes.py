@@ -1,74 +1,41 @@
-"""What users write: names and notes beside each run, and one list of saved views for the whole store.
+"""The names and notes that users give to the parts of a run."""
 
-Every change reads the file afresh under the store's lock and replaces it whole, so two tabs keep each other's
-edits and a full disk keeps the earlier file. A file that cannot be parsed is set aside, never overwritten.
-"""
-
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
+from circuit_core.schema.errors import StoreError
 from circuit_core.schema.results import DcdResults
-from circuit_core.store.files import store_lock, whole_file, writing
-from circuit_core.store.library import list_runs, notes_path
-from circuit_core.store.paths import home
+from circuit_core.store.files import store_lock, writing
+from circuit_core.store.library import follow
+from circuit_core.store.notes_files import migrate_notes, notes_path, path_to_read
 from circuit_core.store.run import Run
+from circuit_core.store.written import Written, editing, read_written
 
 
-class _Written(BaseModel):
-    model_config = ConfigDict(extra="allow")  # what a later version adds survives our edits
+class Notes(Written):
+    """To store something more with a run, add a field here and change it inside `editing_notes`."""
 
-    problem: str = Field("", exclude=True)  # why the file could not be read, in which case this is empty
-
-
-class Notes(_Written):
-    names: dict[str, str] = {}  # by `circuit_ids`
-    clusters: dict[str, str] = {}  # notes, by `circuit_ids`
-    nodes: dict[str, str] = {}  # notes, by node name, such as "a9.h9"
+    names: dict[str, str] = Field(default_factory=dict)  # by the id of what is named, such as one of `circuit_ids`
+    clusters: dict[str, str] = Field(default_factory=dict)  # notes, by the same ids
+    nodes: dict[str, str] = Field(default_factory=dict)  # notes, by node name, such as "a9.h9"
 
 
-class View(BaseModel):
-    """A page of the app and its URL's query."""
-
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
-    title: str
-    page: str
-    query: dict[str, str]
-    fingerprint: str = ""  # of its run, which finds that run again after a rename
-
-
-class Talk(_Written):
-    """The saved views in order. They may show different runs."""
-
-    views: list[View] = []
-
-
-Written = TypeVar("Written", bound=_Written)
-
-
-def _read(path: Path, kind: type[Written]) -> Written:
-    try:
-        return kind.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return kind()
-    except (OSError, UnicodeError, ValidationError):
-        return kind(problem=f"{path} cannot be read. Repair it, or carry on: your next edit keeps it as a copy.")
+def read_notes(run: Run) -> Notes:
+    now = follow(run)
+    return read_written(path_to_read(now.folder), Notes) if now else Notes()
 
 
 @contextmanager
-def _editing(path: Path, kind: type[Written]) -> Iterator[Written]:
-    with writing(path.name), store_lock():
-        content = _read(path, kind)
-        yield content
-        if content.problem:
-            with whole_file(path.with_name(f"{path.name}.damaged-{uuid.uuid4().hex[:8]}")) as copy:
-                copy.write(path.read_bytes())
-        with whole_file(path) as file:
-            file.write(content.model_dump_json(indent=2).encode())
+def editing_notes(run: Run) -> Iterator[Notes]:
+    """Changes go to this very run, even if it has been renamed since it was opened."""
+    with writing("the notes"), store_lock():
+        if not (now := follow(run)):
+            raise StoreError(f"The run {run.name!r} has been deleted, so nothing more can be saved with it.")
+        migrate_notes(now.folder)
+        with editing(notes_path(now.folder), Notes) as notes:
+            yield notes
 
 
 def _put(texts: dict[str, str], key: str, text: str, seen: str | None = None) -> None:
@@ -78,10 +45,6 @@ def _put(texts: dict[str, str], key: str, text: str, seen: str | None = None) ->
         text = f"{stored}\n{text}"
     if text.strip():
         texts[key] = text.strip()
-
-
-def read_notes(run: Run) -> Notes:
-    return _read(notes_path(run), Notes)
 
 
 def circuit_ids(run: Run) -> list[str]:
@@ -109,55 +72,25 @@ def cluster_notes(run: Run) -> list[str]:
     return [written.get(key, "") for key in circuit_ids(run)]
 
 
+def set_name(run: Run, part_id: str, name: str) -> None:
+    """Names a cluster, or anything else that has an id. An empty name brings back the suggested one."""
+    with editing_notes(run) as notes:
+        _put(notes.names, part_id, name)
+
+
+def set_note(run: Run, part_id: str, note: str, seen: str | None = None) -> None:
+    with editing_notes(run) as notes:
+        _put(notes.clusters, part_id, note, seen)
+
+
 def name_cluster(run: Run, cluster: int, name: str) -> None:
-    """An empty name brings back the suggested one."""
-    with _editing(notes_path(run), Notes) as notes:
-        _put(notes.names, circuit_ids(run)[cluster], name)
+    set_name(run, circuit_ids(run)[cluster], name)
 
 
 def note_cluster(run: Run, cluster: int, note: str, seen: str | None = None) -> None:
-    with _editing(notes_path(run), Notes) as notes:
-        _put(notes.clusters, circuit_ids(run)[cluster], note, seen)
+    set_note(run, circuit_ids(run)[cluster], note, seen)
 
 
 def note_node(run: Run, node: str, note: str, seen: str | None = None) -> None:
-    with _editing(notes_path(run), Notes) as notes:
+    with editing_notes(run) as notes:
         _put(notes.nodes, node, note, seen)
-
-
-def _talk_path() -> Path:
-    return home() / "saved-views.json"
-
-
-def _fingerprints() -> dict[str, str]:
-    return {entry.name: entry.run.manifest.fingerprint for entry in list_runs() if entry.run}
-
-
-def read_talk() -> Talk:
-    talk = _read(_talk_path(), Talk)
-    fingerprints = _fingerprints() if talk.views else {}
-    names = {fingerprint: name for name, fingerprint in fingerprints.items()}
-    for view in talk.views:
-        if view.query.get("run") not in fingerprints and view.fingerprint in names:
-            view.query["run"] = names[view.fingerprint]
-    return talk
-
-
-def save_view(title: str, page: str, query: dict[str, str]) -> None:
-    with _editing(_talk_path(), Talk) as talk:
-        fingerprint = _fingerprints().get(query.get("run", ""), "")
-        talk.views.append(View(title=title, page=page, query=query, fingerprint=fingerprint))
-
-
-def delete_view(view_id: str) -> None:
-    with _editing(_talk_path(), Talk) as talk:
-        talk.views = [view for view in talk.views if view.id != view_id]
-
-
-def move_view(view_id: str, by: int) -> None:
-    """Moves a view later, or earlier if `by` is negative."""
-    with _editing(_talk_path(), Talk) as talk:
-        ids = [view.id for view in talk.views]
-        if view_id in ids:
-            place = ids.index(view_id)
-            talk.views.insert(max(place + by, 0), talk.views.pop(place))

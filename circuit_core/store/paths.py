@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -15,13 +16,24 @@ _NAME_PART = re.compile(r"\w([\w .+-]{0,98}[\w+-])?")
 
 # The folder that holds app.py, studies/ and the shipped runs: the checkout, or its copy inside the wheel.
 BUNDLE = _PACKAGE / "bundled" if _INSTALLED else _PACKAGE.parent
-SHIPPED = BUNDLE / "cache"
+SHIPPED = (BUNDLE / "cache").resolve()
 
 
 def home() -> Path:
     """The store: runs under their names, and everything else in folders that start with a dot."""
     default = user_data_path("dcd-explorer") if _INSTALLED else SHIPPED
     return Path(os.environ.get(HOME_VARIABLE) or default).expanduser().resolve()
+
+
+@cache
+def shipped_folders() -> dict[str, Path]:
+    """The runs that come with the app, by name. In a checkout the user's own runs may stand beside them."""
+    names = sorted(f"demo/{study.stem}" for study in (BUNDLE / "studies" / "demo").glob("*.toml"))
+    return {name: SHIPPED / name for name in names}
+
+
+def is_shipped(folder: Path) -> bool:
+    return folder in shipped_folders().values()
 
 
 def run_folder(name: str) -> Path:

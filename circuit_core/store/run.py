@@ -1,5 +1,6 @@
 """A finished run, read from its folder. docs/architecture.md lists the files and arrays."""
 
+import hashlib
 import json
 import zipfile
 import zlib
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -17,16 +18,26 @@ from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import StoreError, UserError
 from circuit_core.schema.manifest import FORMAT_VERSION, CircuitSet, Manifest
 from circuit_core.schema.results import Results
+from circuit_core.store.files import checksum
+from circuit_core.store.paths import SHIPPED, is_shipped
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MANIFEST, RESULTS, EXAMPLES, ARRAYS = "manifest.json", "results.json", "examples.parquet", "arrays.npz"
+# A zip file with a damaged header claims to be encrypted or of a later version, which are RuntimeErrors.
+_DAMAGE = OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 def scores_key(method: str, circuit: int, size: float | None = None) -> str:
     """The name of a circuit's scores among the arrays; `size` only where each size has its own."""
     return f"scores/{method}/{circuit}" + ("" if size is None else f"@{size:g}")
+
+
+def manifest_checksum(fields: dict[str, Any]) -> str:
+    """Of all that a manifest holds, apart from this checksum itself."""
+    others = {file: value for file, value in fields["checksums"].items() if file != MANIFEST}
+    return hashlib.sha256(json.dumps(fields | {"checksums": others}, sort_keys=True).encode()).hexdigest()
 
 
 class Run:
@@ -35,27 +46,59 @@ class Run:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
         self._arrays: dict[str, np.ndarray] = {}
-        with self._reading(MANIFEST) as path:
-            fields = json.loads(path.read_bytes())
-            if fields["format_version"] > FORMAT_VERSION:
-                raise StoreError(
-                    f"The run {name!r} has format version {fields['format_version']}, and this DCD Explorer reads "
-                    f"up to version {FORMAT_VERSION}. Upgrade DCD Explorer to open it."
-                )
-            self.manifest = Manifest.model_validate(fields)
+        with self._naming_damage(MANIFEST):
+            self._manifest_bytes = (folder / MANIFEST).read_bytes()
+            self.manifest = self._parse_manifest(json.loads(self._manifest_bytes))
         self.config = self.manifest.config
 
     def __repr__(self) -> str:
         return f"Run({self.name!r}, {self.config.kind}, {self.manifest.model.name})"
 
-    @contextmanager
-    def _reading(self, file: str) -> Iterator[Path]:
+    @property
+    def id(self) -> str:
+        """What notes, saved views and jobs know it by. A shipped run's is its name, which outlasts every rebuild."""
+        return self.folder.relative_to(SHIPPED).as_posix() if is_shipped(self.folder) else self.manifest.id
+
+    def is_in_place(self) -> bool:
+        """False once it has been renamed, replaced or deleted."""
         try:
-            yield self.folder / file
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            return (self.folder / MANIFEST).read_bytes() == self._manifest_bytes
+        except OSError:
+            return False
+
+    def _parse_manifest(self, fields: dict[str, Any]) -> Manifest:
+        if fields["format_version"] > FORMAT_VERSION:
+            raise StoreError(
+                f"The run {self.name!r} has format version {fields['format_version']}, and this DCD Explorer reads "
+                f"up to version {FORMAT_VERSION}. Upgrade DCD Explorer to open it."
+            )
+        if fields["format_version"] == 1:  # it has no id, and its saved views hold its fingerprint
+            return Manifest.model_validate(fields | {"id": fields["fingerprint"]})
+        if fields["checksums"][MANIFEST] != manifest_checksum(fields):
+            raise ValueError("wrong checksum")
+        return Manifest.model_validate(fields)
+
+    @contextmanager
+    def _naming_damage(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
             raise StoreError(
                 f"The run {self.name!r} is damaged: its {file} cannot be read. Copy it again, or run its study again."
             ) from error
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[Path]:
+        """Parts are read late, by when the folder may hold another run."""
+        if not self.is_in_place():
+            raise StoreError(f"The run {self.name!r} has been renamed, replaced or deleted. Open it again.")
+        with self._naming_damage(file):
+            yield self.folder / file
+
+    def _checked(self, path: Path) -> Path:
+        if self.manifest.checksums and self.manifest.checksums[path.name] != checksum(path):
+            raise ValueError("wrong checksum")
+        return path
 
     @cached_property
     def graph(self) -> Graph:
@@ -65,7 +108,7 @@ class Run:
     @cached_property
     def results(self) -> Results:
         with self._reading(RESULTS) as path:
-            return TypeAdapter(Results).validate_json(path.read_bytes())
+            return TypeAdapter(Results).validate_json(self._checked(path).read_bytes())
 
     @cached_property
     def examples(self) -> "pd.DataFrame":
@@ -73,7 +116,7 @@ class Run:
         import pandas as pd
 
         with self._reading(EXAMPLES) as path:
-            return pd.read_parquet(path)
+            return pd.read_parquet(self._checked(path))
 
     @cached_property
     def array_names(self) -> frozenset[str]:
@@ -98,8 +141,8 @@ class Run:
     def verified(self) -> Self:
         """This run, after reading all of it to be sure that it is whole."""
         _ = self.results, self.examples
-        with self._reading(ARRAYS) as path, zipfile.ZipFile(path) as archive:
-            if damaged := archive.testzip():
+        with self._reading(ARRAYS) as path, zipfile.ZipFile(self._checked(path)) as archive:
+            if not self.manifest.checksums and (damaged := archive.testzip()):
                 raise zipfile.BadZipFile(damaged)
         return self
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.synthetic_run import synthetic_run
-from circuit_core.store.library import notes_path
+from circuit_core.store.notes_files import notes_path
 
 MARKUP = "<b>$x$</b> *a* =1+1"
 DCD_VIEWS = [
@@ -63,12 +63,12 @@ def test_a_damaged_run_is_named_as_such(file, tab):
 
 def test_a_note_that_cannot_be_saved_stays_in_its_field(tab):
     run = synthetic_run("odd/unwritable", 60, k=2)
-    notes_path(run).mkdir()
+    notes_path(run.folder).mkdir()
     tab.open("clusters", run=run.name)
     tab.page.get_by_role("button", name="Name and note").click()
     tab.page.get_by_role("textbox", name="Note").fill("An hour's thinking")
     tab.after(lambda: tab.page.keyboard.press("Control+Enter"))
     assert "Could not write" in tab.problems()[0]
-    notes_path(run).rmdir()
+    notes_path(run.folder).rmdir()
     tab.click(tab.page.get_by_role("button", name="Try saving again"))
     expect(tab.page.locator(".note")).to_have_text("An hour's thinking")

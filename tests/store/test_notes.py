@@ -8,7 +8,8 @@ import pytest
 from benchmarks.synthetic_run import synthetic_run
 from circuit_core.schema.errors import StoreError
 from circuit_core.store import notes
-from circuit_core.store.library import notes_path, open_named, rename_run
+from circuit_core.store.library import open_named
+from circuit_core.store.notes_files import notes_path
 from circuit_core.store.paths import HOME_VARIABLE
 
 
@@ -53,11 +54,11 @@ def test_processes_that_write_at_once_lose_nothing(run):
 
 @pytest.mark.parametrize("damage", [b'{"names": {"digest0": "half a na', b"\xff\xfe", b"[1]", b""])
 def test_a_damaged_file_is_reported_and_kept(run, damage):
-    notes_path(run).write_bytes(damage)
+    notes_path(run.folder).write_bytes(damage)
     assert "cannot be read" in notes.read_notes(run).problem
     notes.name_cluster(run, 0, "new")
     assert (notes.read_notes(run).problem, notes.cluster_names(run)[0]) == ("", "C1 · new")
-    assert [copy.read_bytes() for copy in run.folder.parent.glob("*.damaged-*")] == [damage]
+    assert [copy.read_bytes() for copy in run.folder.glob("*.damaged-*")] == [damage]
 
 
 def test_a_full_disk_keeps_the_earlier_notes(run, monkeypatch):
@@ -69,18 +70,3 @@ def test_a_full_disk_keeps_the_earlier_notes(run, monkeypatch):
     with pytest.raises(StoreError, match="No space left"):
         notes.note_cluster(run, 0, "lost")
     assert notes.cluster_notes(run) == ["kept", ""]
-
-
-def test_views_keep_their_order_and_follow_a_renamed_run(run):
-    for title in "abc":
-        notes.save_view(title, "clusters", {"run": "noted", "k": "3"})
-    a, b, c = notes.read_talk().views
-    notes.move_view(c.id, -1)
-    notes.move_view(a.id, -1)
-    assert [view.title for view in notes.read_talk().views] == ["a", "c", "b"]
-    notes.delete_view(b.id)
-    notes.move_view(b.id, 1)  # from a tab that still lists it
-    rename_run("noted", "renamed")
-    views = notes.read_talk().views
-    assert [view.title for view in views] == ["a", "c"]
-    assert views[0].query == {"run": "renamed", "k": "3"}

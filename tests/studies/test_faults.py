@@ -163,11 +163,12 @@ def test_damaged_and_newer_runs_are_named_and_the_others_open(finished, store):
     for name in ("newer", "broken", "cut"):
         shutil.copytree(finished.folder, store / name)
     manifest = json.loads((store / "newer/manifest.json").read_text())
-    (store / "newer/manifest.json").write_text(json.dumps(manifest | {"format_version": 2, "config": "changed"}))
+    (store / "newer/manifest.json").write_text(json.dumps(manifest | {"format_version": 99, "config": "changed"}))
     (store / "broken/manifest.json").write_text("{")
     (store / "cut/arrays.npz").write_bytes((store / "cut/arrays.npz").read_bytes()[:-50])
     listed = dcd("list").stdout
-    assert "'newer' has format version 2" in listed and "'broken' is damaged" in listed and "'cut' is damaged" in listed
+    assert "'newer' has format version 99" in listed
+    assert "'broken' is damaged" in listed and "'cut' is damaged" in listed
     assert len(cc.open_run("small").circuit()) > 0
 
 

@@ -32,7 +32,7 @@ def prepare(config: StudyConfig, bench: Workbench) -> Context:
     return study
 
 
-def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bool) -> Run:
+def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bool, displace: bool = True) -> Run:
     lazy_model, study = bench.lazy_model, prepare(config, bench)
     outcome = _STUDIES[config.kind](study)
 
@@ -49,4 +49,4 @@ def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bo
         device=lazy_model.device.type,
         versions={name: version(name) for name in _LIBRARIES},
     )
-    return save_run(manifest, outcome.results, outcome.table, arrays, replace=replace)
+    return save_run(manifest, outcome.results, outcome.table, arrays, replace=replace, displace=displace)

@@ -32,10 +32,12 @@ def run_study(
     model: "Model | None" = None,
     report: Reporter | None = None,
     replace: bool = False,
+    displace: bool = True,
 ) -> Run:
     """Runs a study file, or its contents as a dict. `name`, `data` and `model` take the place of its own.
 
-    An earlier run of the same name and other settings is kept as `NAME.earlier`, unless `replace`.
+    An earlier run of the same name and other settings is kept as `NAME.earlier`, unless `replace`. With
+    `displace=False` it keeps its name, and the new run becomes `NAME-2`.
     """
     overrides: dict[str, Any] = {} if name is None else {"name": name}
     if data is not None:
@@ -57,7 +59,7 @@ def run_study(
     from circuit_core.compute.workbench import Workbench
     from circuit_core.studies.running.execute import execute
 
-    return execute(config, Workbench(LazyModel(config.model, model), progress), fingerprint, replace)
+    return execute(config, Workbench(LazyModel(config.model, model), progress), fingerprint, replace, displace)
 
 
 def _fingerprint(config: StudyConfig, model_revision: str) -> str:

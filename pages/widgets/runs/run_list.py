@@ -8,7 +8,7 @@ from circuit_core.queries.quantities import size_on_disk
 from circuit_core.schema.errors import StoreError
 from circuit_core.store.files import folder_size
 from circuit_core.store.library import Entry, delete_run, rename_run
-from circuit_core.store.paths import SHIPPED, home
+from circuit_core.store.paths import home, is_shipped, shipped_folders
 from circuit_core.store.run import Run
 from pages.widgets.shell import text, view
 from pages.widgets.shell.page import KIND_NAMES, open_run
@@ -62,15 +62,15 @@ def _about(run: Run) -> str:
 
 def run_row(entry: Entry) -> None:
     name, run, problem = entry.name, entry.run, entry.problem
-    folder = home() / name if (home() / name).is_dir() else SHIPPED / name
+    folder = home() / name if (home() / name).is_dir() else shipped_folders().get(name, home() / name)
     if run:
-        problem = _damage(run.folder, name, [file.stat().st_mtime_ns for file in sorted(run.folder.iterdir())])
+        problem = _damage(run.folder, name, [file.stat().st_mtime_ns for file in sorted(run.folder.glob("[!.]*"))])
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         title = f" · {run.config.title}" if run and run.config.title else ""
-        details = problem or (_about(run) if run else "")
+        details = _about(run) if run and not problem else f"⚠ {problem}"
         top = f"<p class='plain'>{text.tag('b', name)}{text.tag('span', title)}</p>"
-        st.html(top + text.tag("p", "⚠ " * bool(problem) + details, "plain" if problem else "plain muted"))
-        if folder.is_relative_to(SHIPPED / "demo"):
+        st.html(top + text.tag("p", details, "plain" if problem else "plain muted"))
+        if is_shipped(folder):
             st.badge("Ships with the app", color="gray")
         else:
             if st.button("Rename", key=f"rename-{name}", icon=":material/edit:", type="tertiary"):

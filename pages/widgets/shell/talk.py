@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from circuit_core.store import notes
-from circuit_core.store.notes import View
+from circuit_core.store.views import View, delete_view, move_view, read_talk, save_view
 from pages.widgets.shell import text, view
 
 
@@ -13,7 +12,7 @@ def _show(saved: View, slide: int | None = None) -> None:
 
 def _save(page: str, default_title: str) -> None:
     query = {"run": st.session_state[view.SHOWN_RUN]} | st.query_params.to_dict()
-    notes.save_view(st.session_state["view-title"].strip() or default_title, page, query)
+    save_view(st.session_state["view-title"].strip() or default_title, page, query)
 
 
 def _view_row(saved: View, place: int, count: int) -> None:
@@ -21,9 +20,9 @@ def _view_row(saved: View, place: int, count: int) -> None:
         label = text.literal(f"{place}. {saved.title}")
         st.page_link(view.script(saved.page), label=label, query_params=saved.query, width="stretch")
         for action, icon, callback, args, disabled in (
-            ("Move up", "arrow_upward", notes.move_view, (saved.id, -1), place == 1),
-            ("Move down", "arrow_downward", notes.move_view, (saved.id, 1), place == count),
-            ("Delete", "delete", notes.delete_view, (saved.id,), False),
+            ("Move up", "arrow_upward", move_view, (saved.id, -1), place == 1),
+            ("Move down", "arrow_downward", move_view, (saved.id, 1), place == count),
+            ("Delete", "delete", delete_view, (saved.id,), False),
         ):
             key = f"{action.lower().replace(' ', '-')}-{saved.id}"
             st.button("", key, action, callback, args, icon=f":material/{icon}:", type="tertiary", disabled=disabled)
@@ -31,7 +30,7 @@ def _view_row(saved: View, place: int, count: int) -> None:
 
 def saved_views(page: str, page_title: str) -> None:
     """The sidebar's part: save this view, put views in order, and start presenting."""
-    talk = notes.read_talk()
+    talk = read_talk()
     if talk.problem:
         text.warning(talk.problem)
     # Filled only while open, so that a long talk does not slow every click.
@@ -50,7 +49,7 @@ def saved_views(page: str, page_title: str) -> None:
 
 def slide_frame() -> None:
     """A slide's title, and the buttons behind the arrow keys and Escape."""
-    views = notes.read_talk().views
+    views = read_talk().views
     slide = view.number("slide", 1, len(views))
     title = views[slide - 1].title if slide else ""
     st.html(f"<header class='page slide'>{text.tag('h1', title)}</header>")
