@@ -1,16 +1,12 @@
 """From an example's answers, as text or ids, to the tokens that the metric reads."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from circuit_core.data.examples import Answers, Example
+from circuit_core.data.spacing import Ending, ending_of
 from circuit_core.data.vocabulary import Vocabulary
 from circuit_core.schema.errors import DataError
-
-# Thai, Lao, kana, Han and full-width punctuation put no space between words, and neither does a new line.
-_NO_SPACE_AFTER = re.compile("[\n\t\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
-_NO_SPACE_BEFORE = re.compile(r"[.,;:!?)\]}]+$|['’](s|t|d|m|re|ve|ll)$|[\n\t]")
 
 
 @dataclass(frozen=True)
@@ -25,37 +21,31 @@ class Targets:
 
 def means_next_word(example: Example) -> bool:
     """Whether the space between the prompt and its answers is ours to place."""
-    return not example.literal and all(isinstance(answer, str) for answer in example.answers)
+    return not (example.literal or example.prompt_ids) and all(isinstance(answer, str) for answer in example.answers)
 
 
 def find_targets(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Targets]:
     """Each example's targets. Token ids of another tokenizer refuse the whole dataset."""
     _check_ids(examples, vocabulary)
-    known: dict[tuple[Answers, Answers, bool, bool], Targets] = {}
+    known: dict[tuple[Answers, Answers, bool, Ending], Targets] = {}
     found = []
     for example in examples:
-        spaced = not _NO_SPACE_AFTER.match(example.clean.rstrip(" ")[-1:])
-        key = (example.answers, example.wrong, example.literal, spaced)
+        if example.fault:
+            found.append(Targets(fault=example.fault))
+            continue
+        key = (example.answers, example.wrong, example.literal, ending_of(example.clean))
         found.append(known.get(key) or known.setdefault(key, _targets(vocabulary, *key)))
     return found
 
 
-def _spell(answer: str, spaced: bool) -> str:
-    """An answer as it stands in the text when it is the next word."""
-    word = answer.strip(" ")
-    if not word:
-        return answer
-    return " " + word if answer[0] == " " or (spaced and not _NO_SPACE_BEFORE.match(word)) else word
-
-
-def _targets(vocabulary: Vocabulary, answers: Answers, wrong: Answers, literal: bool, spaced: bool) -> Targets:
+def _targets(vocabulary: Vocabulary, answers: Answers, wrong: Answers, literal: bool, ending: Ending) -> Targets:
     if not answers or "" in answers:
         return Targets(fault="the answer is empty")
     if not wrong or "" in wrong:
         return Targets(fault="the wrong answer is empty")
     given: list[str | int] = [*answers, *wrong]
     tokens = [
-        vocabulary.continuation(answer if literal else _spell(answer, spaced)) if isinstance(answer, str) else (answer,)
+        vocabulary.continuation(answer if literal else ending.spell(answer)) if isinstance(answer, str) else (answer,)
         for answer in given
     ]
     lone_space = all(len(ids) > 1 and ids[:1] == vocabulary.space for ids in tokens)

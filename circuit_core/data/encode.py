@@ -1,13 +1,14 @@
 """Tokenise a dataset for one model, and say which rows that model cannot use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from circuit_core.data.answers import Targets, find_targets, means_next_word
 from circuit_core.data.examples import Dataset, Example, Span
-from circuit_core.data.limits import MAX_PROMPT_CHARACTERS
+from circuit_core.data.prompts import too_long, with_text
 from circuit_core.data.vocabulary import Tokenizer, Vocabulary
 from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
@@ -99,45 +100,63 @@ def encode(
 ) -> Encoded:
     """Tokenise `dataset` for a model that reads `context` tokens. Raises `InvalidRows` unless `skip_invalid`."""
     vocabulary = Vocabulary(tokenizer)
+    dataset = [_within(context, with_text(example, vocabulary), vocabulary) for example in dataset]
     targets = find_targets(dataset, vocabulary)
     prompts = _tokenize(dataset, targets, vocabulary, bos)
-    kept, pairs, problems = [], [], []
+    kept, pairs, problems, left_out = [], [], [], []
     for index, (example, target) in enumerate(zip(dataset, targets, strict=True)):
         clean, corrupted, second = prompts[index]
         causes = [example.fault] if example.fault else [_prompt_fault(example, prompts[index], context), target.fault]
+        where = str(example.origin or f"example {index + 1} ({example.clean[:80]!r})")
         if any(causes):
-            where = str(example.origin or f"example {index + 1} ({example.clean[:80]!r})")
             problems.append(Problem(index, where, "; ".join(filter(None, causes))))
+            left_out.append(problems[-1])
+        elif example.set_aside:
+            left_out.append(Problem(index, where, example.set_aside))
         else:
             kept.append((example, clean, second if example.second_corrupted else None))
             pairs.append(Pair(clean.ids, corrupted.ids, target.answers, target.wrong, example.metric))
     if problems and not (skip_invalid and kept):
         raise InvalidRows(problems, len(dataset))
     examples = Dataset(row[0] for row in kept)
-    return Encoded(examples, pairs, problems, [row[1] for row in kept], [row[2] for row in kept], vocabulary)
+    return Encoded(examples, pairs, left_out, [row[1] for row in kept], [row[2] for row in kept], vocabulary)
+
+
+def _texts(example: Example) -> dict[str, str]:
+    return {"clean": example.clean, "corrupted": example.corrupted, "second corrupted": example.second_corrupted or ""}
+
+
+def _within(context: int, example: Example, vocabulary: Vocabulary) -> Example:
+    """The example, with a fault if a prompt is so long that it should not even be tokenised."""
+    if not example.fault:
+        for name, text in _texts(example).items():
+            if cause := too_long(text, vocabulary, context):
+                return replace(example, fault=f"the {name} prompt {cause}")
+    return example
 
 
 def _tokenize(
     examples: Sequence[Example], targets: Sequence[Targets], vocabulary: Vocabulary, bos: bool
 ) -> list[list[_Prompt]]:
     """Each example's clean, corrupted and second corrupted prompt."""
-    marker = vocabulary.tokenizer.bos_token or vocabulary.tokenizer.eos_token
-    if bos and not marker:
+    if bos and not vocabulary.start:
         raise DataError("This tokenizer has neither a BOS nor an EOS token to start prompts with. Set bos = false.")
-    start = (vocabulary.tokenizer.convert_tokens_to_ids(marker),) if bos else ()
+    start_id = vocabulary.tokenizer.convert_tokens_to_ids(vocabulary.start) if bos else None
     texts, skipped = [], []
     for example in examples:
-        for typed in (example.clean, example.corrupted, example.second_corrupted or ""):
-            text = typed if len(typed) <= MAX_PROMPT_CHARACTERS else ""
-            while bos and text.startswith(marker):
-                text = text.removeprefix(marker)
+        for typed in _texts(example).values():
+            text = "" if example.fault else vocabulary.without_start(typed) if bos else typed
             skipped.append(len(typed) - len(text))
             texts.append(text.rstrip(" ") if means_next_word(example) else text)
     prompts = []
     for index, (ids, offsets) in enumerate(zip(*vocabulary.tokenize_with_offsets(texts), strict=True)):
+        example, ends = examples[index // 3], [skipped[index] + end - 1 for _, end in offsets]
+        if index % 3 < len(example.prompt_ids):
+            ids = list(dropwhile(lambda token: token == start_id, example.prompt_ids[index % 3]))
+            ends = [-1] * len(ids)
+        start = () if start_id is None or vocabulary.starts_itself(example.clean) else (start_id,)
         space = vocabulary.space if targets[index // 3].lone_space else ()
-        ends = [-1] * len(start) + [skipped[index] + end - 1 for _, end in offsets] + [-1] * len(space)
-        prompts.append(_Prompt((*start, *ids, *space), tuple(ends)))
+        prompts.append(_Prompt((*start, *ids, *space), (*[-1] * len(start), *ends, *[-1] * len(space))))
     return [prompts[index : index + 3] for index in range(0, len(prompts), 3)]
 
 
@@ -146,8 +165,6 @@ def _prompt_fault(example: Example, prompts: Sequence[_Prompt], context: int) ->
     for name, text in (("clean", example.clean), ("corrupted", example.corrupted)):
         if not text.strip():
             return f"the {name} prompt is empty"
-        if len(text) > MAX_PROMPT_CHARACTERS:
-            return f"the {name} prompt has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}"
     if len(clean) > context:
         return f"the prompt has {len(clean):,} tokens, past the model's context of {context:,}"
     others = {"corrupted": corrupted} | ({"second corrupted": second} if example.second_corrupted else {})

@@ -35,7 +35,10 @@ class Example:
     `answers` and `wrong` hold text or token ids. Text means the next word, with or without its leading space, unless
     `literal` is set: then it follows the prompt exactly as typed. `label` is what an answer given as a token id must
     decode to. `fault` is a reason, found before tokenising, why the example cannot be used; `encode` reports it
-    together with its own.
+    together with its own. `set_aside` is a reason why a sound example is left out all the same.
+
+    `prompt_ids` holds the clean, corrupted and any second corrupted prompt where they were given as token ids. `check`
+    says whether the model is asked to confirm the answers' tokens; by default it is, unless `literal` is set.
     """
 
     clean: str
@@ -53,6 +56,9 @@ class Example:
     label: tuple[str, ...] = ()
     fault: str | None = None
     origin: Origin | None = field(default=None, compare=False)
+    set_aside: str | None = None
+    prompt_ids: tuple[tuple[int, ...], ...] = ()
+    check: bool | None = None
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -4,12 +4,13 @@ from itertools import islice
 from pathlib import Path
 
 from circuit_core.data.columns import check_mapping
-from circuit_core.data.examples import Dataset
+from circuit_core.data.examples import Dataset, Split
+from circuit_core.data.prompts import PromptIdentity, with_text
 from circuit_core.data.readers import dataset_files, read_dataset
-from circuit_core.data.splits import assign_splits, mark_leaks, prompt_splits
+from circuit_core.data.splits import assign_splits, mark_leaks, prompt_splits, set_aside_reversed
 from circuit_core.data.tasks.catalog import TASKS, VARIANTS, generate, variants_of
-from circuit_core.data.template import check_template, fill_template
-from circuit_core.data.vocabulary import Tokenizer
+from circuit_core.data.template import check_length, check_template, fill_template
+from circuit_core.data.vocabulary import Tokenizer, Vocabulary
 from circuit_core.schema.errors import ConfigError, DataError
 from circuit_core.schema.sources import DEFAULT_EXAMPLES, DataConfig, FileSource, Source, TemplateSource, VariantSource
 
@@ -26,7 +27,7 @@ def check_sources(config: DataConfig) -> None:
             check_template(source)
         elif isinstance(source, FileSource):
             _check_file(source)
-    for name, count in _counts(config, sources).items():
+    for name, count in generated_counts(config).items():
         source = sources[name]
         if count < (len(source.variants) if isinstance(source, VariantSource) else 1):
             raise ConfigError(f"examples = {config.examples} is too few to give each variant of {name!r} one.")
@@ -38,35 +39,48 @@ def source_files(config: DataConfig) -> list[Path]:
     return [file for each in sources if isinstance(each, FileSource) for file in dataset_files(_path(each))]
 
 
-def load_sources(config: DataConfig, tokenizer: Tokenizer) -> dict[str, Dataset]:
-    """One dataset for each source, by display name. Every example has a split, and sources agree on a prompt's."""
+def load_sources(config: DataConfig, tokenizer: Tokenizer, context: int | None = None) -> dict[str, Dataset]:
+    """One dataset for each source, by display name. Every example has a split, and sources agree on a prompt's.
+
+    `context` is how many tokens the model reads; by default, what the tokenizer says.
+    """
     check_sources(config)
-    sources = named_sources(config)
-    counts = _counts(config, sources)
-    files = {
-        name: read_dataset(source.file, columns=source.columns, name=name)
-        for name, source in sources.items()
-        if isinstance(source, FileSource)
-    }
+    sources, vocabulary = named_sources(config), Vocabulary(tokenizer)
+    counts = generated_counts(config)
+    files = {name: read_source(name, source) for name, source in sources.items() if isinstance(source, FileSource)}
+    read = [with_text(example, vocabulary) for dataset in files.values() for example in dataset]
+    same = PromptIdentity(vocabulary, read)
     # The splits that users gave come first, then those that built-in tasks fix, then the ones that are ours to choose.
-    read = mark_leaks([example for dataset in files.values() for example in dataset])
-    taken = prompt_splits(read)
+    read = mark_leaks(read, same)
+    taken = prompt_splits(read, same)
+
+    def split_of(prompt: str) -> Split | None:
+        return taken.get(same(prompt)) if taken else None
+
     datasets: dict[str, Dataset] = {}
     for name, source in sources.items():
         if isinstance(source, VariantSource):
             shares = zip(source.variants, _share(counts[name], len(source.variants)), strict=True)
-            parts = (generate(id, tokenizer, n, config.seed, config.held_out, taken=taken) for id, n in shares)
+            parts = (generate(id, tokenizer, n, config.seed, config.held_out, taken=split_of) for id, n in shares)
             datasets[name] = sum(parts, Dataset())
-    taken |= prompt_splits([example for dataset in datasets.values() for example in dataset])
+    if len(datasets) < len(sources):
+        taken |= prompt_splits([example for dataset in datasets.values() for example in dataset], same)
     for name, source in sources.items():
         if isinstance(source, TemplateSource):
-            datasets[name] = fill_template(source, tokenizer, counts[name], config.seed, taken=taken)
-            taken |= prompt_splits(datasets[name])
-    rows = iter(read)
-    for name, dataset in files.items():
-        datasets[name] = assign_splits(list(islice(rows, len(dataset))), config.seed, taken)
-        taken = prompt_splits(datasets[name]) | taken
+            check_length(source, vocabulary, context or tokenizer.model_max_length)
+            datasets[name] = fill_template(source, vocabulary, counts[name], config.seed, taken=split_of)
+            taken |= prompt_splits(datasets[name], same)
+    rows, placed = iter(read), Dataset()
+    for dataset in files.values():
+        own = assign_splits(list(islice(rows, len(dataset))), config.seed, taken, same)
+        taken, placed = prompt_splits(own, same) | taken, placed + own
+    rows = iter(set_aside_reversed(placed, same))
+    datasets |= {name: Dataset(islice(rows, len(dataset))) for name, dataset in files.items()}
     return {name: datasets[name] for name in sources}
+
+
+def read_source(name: str, source: FileSource) -> Dataset:
+    return read_dataset(source.file, columns=source.columns, name=name)
 
 
 def named_sources(config: DataConfig) -> dict[str, SourceTable]:
@@ -110,9 +124,9 @@ def _check_file(source: FileSource) -> None:
         raise ConfigError(str(error)) from None
 
 
-def _counts(config: DataConfig, sources: dict[str, SourceTable]) -> dict[str, int]:
+def generated_counts(config: DataConfig) -> dict[str, int]:
     """How many examples each generated source gets."""
-    generated = [name for name, source in sources.items() if not isinstance(source, FileSource)]
+    generated = [name for name, source in named_sources(config).items() if not isinstance(source, FileSource)]
     return dict(zip(generated, _share(config.examples or DEFAULT_EXAMPLES, len(generated)), strict=True))
 
 

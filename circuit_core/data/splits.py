@@ -9,44 +9,56 @@ from circuit_core.data.examples import Dataset, Example, Split
 
 SHARES: dict[Split, float] = {"train": 0.6, "val": 0.2, "test": 0.2}
 
+# A prompt's key: equal for prompts that count as the same.
+Identity = Callable[[str], Hashable]
+
 # What ties examples together, strictest first, and the share of a variant past which a group takes the next tie.
-_TIES: tuple[tuple[Callable[[Example], tuple[Hashable, ...]], float], ...] = (
-    (lambda example: (example.clean, example.corrupted), 0),
-    (lambda example: (example.clean, frozenset((example.clean, example.corrupted))), 0.6),
-    (lambda example: (frozenset((example.clean, example.corrupted)),), 1.0),
+_TIES: tuple[tuple[Callable[[Hashable, Hashable], tuple[Hashable, ...]], float], ...] = (
+    (lambda clean, corrupted: (clean, corrupted), 0),
+    (lambda clean, corrupted: (clean, frozenset((clean, corrupted))), 0.6),
+    (lambda clean, _: (clean,), 1.0),
 )
 _ALWAYS_TOGETHER = 5
 
 
-def prompt_splits(examples: Sequence[Example]) -> dict[str, Split]:
+def prompt_splits(examples: Sequence[Example], same: Identity) -> dict[Hashable, Split]:
     """The split of every prompt of the examples that have one. Its use as a clean prompt counts first."""
     placed = [(example, example.split) for example in examples if example.split and not example.fault]
-    return {e.corrupted: split for e, split in placed} | {e.clean: split for e, split in placed}
+    return {same(e.corrupted): split for e, split in placed} | {same(e.clean): split for e, split in placed}
 
 
-def mark_leaks(examples: Sequence[Example]) -> list[Example]:
-    """Fault each example whose clean prompt was also given an earlier split."""
-    first: dict[str, Example] = {}
+def _ties_of(example: Example, same: Identity) -> dict[str, Hashable]:
+    """What no two splits may share, by the words for it."""
+    clean, corrupted = same(example.clean), same(example.corrupted)
+    return {"its clean prompt is also": clean, "the same two prompts, reversed, are": frozenset((clean, corrupted))}
+
+
+def mark_leaks(examples: Sequence[Example], same: Identity) -> list[Example]:
+    """Fault each example whose clean prompt, or whose pair in reverse, was also given an earlier split."""
+    marked = list(examples)
+    first: dict[Hashable, Example] = {}
     for split in SHARES:
-        for example in examples:
-            if example.split == split and not example.fault:
-                first.setdefault(example.clean, example)
+        for place, example in enumerate(examples):
+            if example.split != split or example.fault:
+                continue
+            ties = _ties_of(example, same)
+            for words, tie in ties.items():
+                if (other := first.get(tie, example)).split != split:
+                    fault = f"it is in the {split} split, but {words} in {other.split} ({other.origin})"
+                    marked[place] = replace(example, fault=fault)
+                    break
+            else:
+                first |= {tie: example for tie in ties.values() if tie not in first}
+    return marked
 
-    def marked(example: Example) -> Example:
-        other = first.get(example.clean, example)
-        if example.fault or example.split in (None, other.split):
-            return example
-        fault = f"it is in the {example.split} split, but its clean prompt is also in {other.split} ({other.origin})"
-        return replace(example, fault=fault)
 
-    return [marked(example) for example in examples]
-
-
-def assign_splits(examples: Sequence[Example], seed: int, taken: Mapping[str, Split]) -> Dataset:
+def assign_splits(
+    examples: Sequence[Example], seed: int, taken: Mapping[Hashable, Split], same: Identity = str
+) -> Dataset:
     """Split the examples that have no split 60/20/20 within each variant. A prompt in `taken` keeps its split."""
     placed = list(examples)
     open_places = [place for place, example in enumerate(examples) if example.split is None]
-    groups = _groups(examples, open_places)
+    groups = _groups(examples, open_places, same)
     Random(seed).shuffle(groups)
     groups.sort(key=len, reverse=True)
     counts: defaultdict[tuple[str, str], Counter[Split]] = defaultdict(Counter)
@@ -55,21 +67,38 @@ def assign_splits(examples: Sequence[Example], seed: int, taken: Mapping[str, Sp
         count = counts[members[0].task, members[0].variant]
         total = count.total() + len(group)
         lacking = {split: share * total - count[split] for split, share in SHARES.items()}
-        prompts = [member.clean for member in members] + [member.corrupted for member in members]
+        prompts = [same(member.clean) for member in members] + [same(member.corrupted) for member in members]
         known = next((taken[prompt] for prompt in prompts if prompt in taken), None)
         split = known or max(lacking, key=lacking.__getitem__)
         for place, member in zip(group, members, strict=True):
-            own = taken.get(member.clean, split)
+            own = taken.get(same(member.clean), split)
             placed[place] = replace(member, split=own)
             counts[member.task, member.variant][own] += 1
     return Dataset(placed)
 
 
-def _groups(examples: Sequence[Example], places: Sequence[int]) -> list[list[int]]:
+def set_aside_reversed(examples: Sequence[Example], same: Identity) -> list[Example]:
+    """Where a pair and its reverse had to part, only the one in the later split stays, since test rows are fewest."""
+    last: dict[tuple[Hashable, Hashable], Example] = {}
+    for split in SHARES:
+        last |= {(same(e.clean), same(e.corrupted)): e for e in examples if e.split == split and not e.fault}
+    order: list[Split | None] = list(SHARES)
+
+    def checked(example: Example) -> Example:
+        other = last.get((same(example.corrupted), same(example.clean)))
+        if other is None or order.index(other.split) <= order.index(example.split):
+            return example
+        cause = f"its reverse is held out in the {other.split} split ({other.origin}), and would not be unseen"
+        return replace(example, set_aside=cause)
+
+    return [checked(example) for example in examples]
+
+
+def _groups(examples: Sequence[Example], places: Sequence[int], same: Identity) -> list[list[int]]:
     """Examples that stay together: those that share a prompt, unless that ties up too many.
 
     Where one row's corrupted prompt is the next one's clean prompt, it would put whole sentence templates into one
-    split. Duplicate and reversed pairs never part.
+    split. Rows with the same clean prompt never part.
     """
     from scipy.cluster.hierarchy import DisjointSet
 
@@ -82,7 +111,7 @@ def _groups(examples: Sequence[Example], places: Sequence[int]) -> list[list[int
         sets = DisjointSet(places)
         holders: dict[Hashable, int] = {}
         for place in places:
-            for tie in ties(examples[place]):
+            for tie in ties(same(examples[place].clean), same(examples[place].corrupted)):
                 sets.merge(place, holders.setdefault(tie, place))
         too_large: list[int] = []
         for group in map(sorted, sets.subsets()):

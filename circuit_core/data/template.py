@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from circuit_core.data.examples import Dataset, Split
-from circuit_core.data.splits import prompt_splits
+from circuit_core.data.examples import Dataset, Example, Split
+from circuit_core.data.prompts import too_long
 from circuit_core.data.tasks.stream import stream
 from circuit_core.data.tasks.variant import Draft, Draw, Lexicon, Variant
-from circuit_core.data.vocabulary import Tokenizer, Vocabulary
+from circuit_core.data.vocabulary import Vocabulary
 from circuit_core.schema.errors import ConfigError
 from circuit_core.schema.sources import TemplateSource
 
@@ -21,6 +21,7 @@ Entry = str | dict[str, str]
 
 _BRACES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 _REPLACEMENTS_TRIED = 30
+_ENOUGH = 50  # examples: ten to test on
 
 
 class _Reference(NamedTuple):
@@ -45,6 +46,9 @@ class _Text(NamedTuple):
     def words(self, words: Mapping[str, Entry], fresh: Mapping[str, Entry]) -> dict[str, str]:
         return {key: reference.read(words, fresh) for key, reference in self.references.items()}
 
+    def fill(self, words: Mapping[str, Entry], fresh: Mapping[str, Entry]) -> str:
+        return self.numbered.format_map(self.words(words, fresh))
+
 
 class _Plan(NamedTuple):
     sentences: list[_Text]
@@ -60,22 +64,56 @@ def check_template(source: TemplateSource) -> None:
     _plan(source)
 
 
+def check_length(source: TemplateSource, vocabulary: Vocabulary, context: int) -> None:
+    """Raise `ConfigError` for a sentence that passes the context even with the shortest words."""
+    plan = _plan(source)
+    shortest = {
+        name: min(entries, key=lambda entry: len(str(entry))) for name, entries in plan.lists.items() if entries
+    }
+    entries = {slot: shortest[name] for slot, name in plan.list_of.items()}
+    for sentence in plan.sentences:
+        if cause := too_long(sentence.fill(entries, {}), vocabulary, context):
+            raise ConfigError(f"The template that starts {sentence.typed[:40]!r} {cause}. Shorten it.")
+
+
 def fill_template(
-    source: TemplateSource, tokenizer: Tokenizer, n: int, seed: int = 0, *, taken: Mapping[str, Split] | None = None
+    source: TemplateSource, vocabulary: Vocabulary, n: int, seed: int, taken: Callable[[str], Split | None]
 ) -> Dataset:
-    """Up to `n` distinct examples, split 60/20/20; fewer where the word lists allow no more without a leak."""
+    """Up to `n` distinct examples, split 60/20/20; fewer where the word lists allow no more without a leak.
+
+    No prompt is in two splits, unless that leaves too few for a study. Then a corrupted prompt may be, as in a file.
+    """
     plan = _plan(source)
     corruption = f"{', '.join(plan.corrupt)} replaced"
     roles = {key: ref.slot for sentence in plan.sentences for key, ref in sentence.references.items()}
-    prepare = partial(_prepare, plan)
-    variant = Variant(source.name, "", corruption, prepare, roles, metric=source.metric, literal=source.literal)
-    claimed = dict(taken or {})
-    examples = stream(variant, Lexicon(Vocabulary(tokenizer)), seed, lambda text, to: claimed.get(text, to) == to)
-    kept = []
-    for example in islice(examples, n):
-        claimed |= prompt_splits([example])
-        kept.append(replace(example, task=source.name, variant=source.name))
-    return Dataset(kept)
+    draw = _prepare(plan, vocabulary)
+    variant = Variant(
+        source.name, "", corruption, lambda _: draw, roles, metric=source.metric, literal=source.literal, check=None
+    )
+
+    def filled(share_twins: bool) -> list[Example]:
+        prompts: dict[str, Split | None] = {}
+        pairs: dict[tuple[str, str], Split | None] = {}
+
+        def allowed(prompt: str, split: Split) -> bool:
+            return (prompts.get(prompt) or taken(prompt)) in (None, split)
+
+        def twin_allowed(clean: str, corrupted: str, split: Split) -> bool:
+            if share_twins:
+                return pairs.get((corrupted, clean), split) == split and taken(corrupted) in (None, split)
+            return allowed(corrupted, split)
+
+        kept = []
+        for example in islice(stream(variant, Lexicon(vocabulary), seed, allowed, twin_allowed), n):
+            if not example.fault:
+                prompts[example.clean] = pairs[example.clean, example.corrupted] = example.split
+                if not share_twins:
+                    prompts[example.corrupted] = example.split
+            kept.append(replace(example, task=source.name, variant=source.name))
+        return kept
+
+    apart = filled(share_twins=False)
+    return Dataset(apart if len(apart) >= min(n, _ENOUGH) else max(apart, filled(share_twins=True), key=len))
 
 
 def _listed(value: str | list[str]) -> list[str]:
@@ -119,6 +157,12 @@ def _plan(source: TemplateSource) -> _Plan:
         own = dict.fromkeys(reference.slot for reference in sentence.references.values())
         if absent := [slot for slot in corrupt if slot not in own]:
             raise ConfigError(f"corrupt names {absent[0]!r}, but {sentence.typed!r} has the slots: {', '.join(own)}.")
+    written = {reference.slot for sentence in sentences for reference in sentence.references.values()}
+    for text in answers:
+        if unseen := [reference.slot for reference in text.references.values() if reference.slot not in written]:
+            raise ConfigError(
+                f"The answer {text.typed!r} would be drawn at random, since no sentence has the slot {{{unseen[0]}}}."
+            )
     for name, need in Counter(list_of[slot] for slot in (*list_of, *corrupt)).items():
         if len(lists[name]) < need:
             raise ConfigError(
@@ -136,10 +180,16 @@ def _check_part(slot: str, part: str, entries: Sequence[Entry]) -> None:
             raise ConfigError(f"The entry {entry} has no part {part!r}. Write {choices}, or add that part.")
 
 
-def _prepare(plan: _Plan, lexicon: Lexicon) -> Draw:
+def _prepare(plan: _Plan, vocabulary: Vocabulary) -> Draw:
+    answers_that_change = [
+        text
+        for text in plan.answers
+        if any(ref.slot in plan.corrupt and not ref.new for ref in text.references.values())
+    ]
+
     @cache
     def length(prompt: str) -> int:
-        return len(lexicon.vocabulary.tokenize([prompt])[0])
+        return len(vocabulary.tokenize([prompt])[0])
 
     def pick(random: Random, slots: Sequence[str], used: Mapping[str, Entry]) -> dict[str, Entry]:
         """A word for each slot that no other slot of its list has."""
@@ -162,12 +212,15 @@ def _prepare(plan: _Plan, lexicon: Lexicon) -> Draw:
             fresh = pick(random, plan.corrupt, entries)
             changes = {key: sentence.references[key].read(fresh, {}) for key in last.values()}
             answers, wrong = (
-                tuple(text.numbered.format_map(text.words(entries, fresh)) for text in texts)
-                for texts in (plan.answers, plan.wrong)
+                tuple(text.fill(entries, fresh) for text in texts) for texts in (plan.answers, plan.wrong)
             )
+            twin_answers = {text.fill(entries | fresh, fresh) for text in answers_that_change}
+            keeps_answer = bool(twin_answers) and twin_answers <= set(answers)
             corrupted = sentence.numbered.format_map(words | changes)
-            if corrupted != clean and set(answers).isdisjoint(wrong) and length(corrupted) == length(clean):
+            contrasts = corrupted != clean and not keeps_answer and set(answers).isdisjoint(wrong)
+            if contrasts and length(corrupted) == length(clean):
                 break
-        return Draft(sentence.numbered, words, changes, answers, wrong, shown=sentence.typed)
+        fault = f"no replacement of equal length changes the answer {answers[0]!r}" if keeps_answer else None
+        return Draft(sentence.numbered, words, changes, answers, wrong, shown=sentence.typed, fault=fault)
 
     return draw

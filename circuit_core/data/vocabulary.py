@@ -1,6 +1,8 @@
 """What a tokenizer makes of the words that follow a prompt."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,6 +27,33 @@ class Vocabulary:
         self._continuations: dict[str, tuple[int, ...]] = {}
         self._texts: dict[int, str] = {}
         self.space = self.continuation(" ")
+        self.start: str | None = tokenizer.bos_token or tokenizer.eos_token
+
+    def without_start(self, prompt: str) -> str:
+        """The prompt without the start tokens that were typed before it."""
+        return re.sub(f"^(?:{re.escape(self.start)})+", "", prompt) if self.start else prompt
+
+    def starts_itself(self, prompt: str) -> bool:
+        """Whether the prompt is in a chat format before which the model never saw a start token."""
+        if self.start and prompt.startswith(self.start):
+            return False
+        return not self._adds_bos and bool(self._chat_tokens and self._chat_tokens.search(prompt))
+
+    @cached_property
+    def _adds_bos(self) -> bool:
+        return bool(self.tokenizer("a")["input_ids"][0] == self.tokenizer.bos_token_id)
+
+    @cached_property
+    def _chat_tokens(self) -> re.Pattern[str] | None:
+        special = {token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special}
+        # A filler inside a plain prompt does not make it a chat.
+        fillers = {self.tokenizer.unk_token, self.tokenizer.pad_token}
+        patterns = [f"^{re.escape(text)}" if text in fillers else re.escape(text) for text in special - {self.start}]
+        return re.compile("|".join(patterns)) if patterns else None
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """A whole prompt's text."""
+        return str(self.tokenizer.decode(list(ids), clean_up_tokenization_spaces=False))
 
     def tokenize(self, prompts: Sequence[str]) -> list[list[int]]:
         """The ids of each prompt, with no special token added."""
@@ -62,7 +91,7 @@ class Vocabulary:
     def text(self, token: int) -> str:
         """A token's text, with its leading space."""
         if token not in self._texts:
-            self._texts[token] = self._decode([token])
+            self._texts[token] = self._decode_after_text([token])
         return self._texts[token]
 
     def texts(self, ids: Sequence[int]) -> list[str]:
@@ -71,7 +100,7 @@ class Vocabulary:
         start = 0
         for place, text in enumerate(texts):
             if "\ufffd" in text:
-                joined = self._decode(ids[start : place + 1])
+                joined = self._decode_after_text(ids[start : place + 1])
                 if joined.endswith("\ufffd") and "\ufffd" in "".join(texts[place + 1 : place + 2]):
                     texts[place] = ""
                     continue
@@ -79,6 +108,6 @@ class Vocabulary:
             start = place + 1
         return texts
 
-    def _decode(self, ids: Sequence[int]) -> str:
+    def _decode_after_text(self, ids: Sequence[int]) -> str:
         anchored = self.tokenizer.decode([*self._anchors["a"], *ids], clean_up_tokenization_spaces=False)
         return str(anchored).partition("a")[2]

@@ -51,7 +51,7 @@ class Examples:
 
     @classmethod
     def load(cls, config: DataConfig, lazy_model: LazyModel) -> Self:
-        return cls.of(load_sources(config, lazy_model.tokenizer), lazy_model, config.skip_invalid)
+        return cls.of(load_sources(config, lazy_model.tokenizer, lazy_model.context), lazy_model, config.skip_invalid)
 
     @classmethod
     def stored(cls, table: pd.DataFrame) -> Self:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 _TEXT = ["When Mary and John went out, John gave a drink to Mary\n", *(f"{n} + {n} = {n}" for n in range(1000))] * 3
@@ -26,6 +26,16 @@ def digits_in_groups(size):
     trainer = trainers.BpeTrainer(initial_alphabet=alphabet, special_tokens=["<end>"], show_progress=False)
     tokenizer.train_from_iterator(_TEXT, trainer)
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<end>")
+
+
+@cache
+def for_chat(bos=None):
+    """With no `bos` it has only the end of a turn, like Qwen. With one it adds it to every text, like Llama."""
+    tokenizer = Tokenizer.from_str(digits_in_groups(1).backend_tokenizer.to_str())
+    tokenizer.add_special_tokens(["<|im_start|>", "<|im_end|>", "<s>"])
+    if bos:
+        tokenizer.post_processor = processors.TemplateProcessing(f"{bos} $A", None, [(bos, tokenizer.token_to_id(bos))])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token=bos, eos_token="<|im_end|>")
 
 
 @cache

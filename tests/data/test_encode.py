@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_tokenizers import digits_in_groups, gpt2, sentencepiece
+from made_tokenizers import digits_in_groups, for_chat, gpt2, sentencepiece
 
 from circuit_core.data.encode import InvalidRows, encode
 from circuit_core.data.examples import Dataset, Example, Origin
+from circuit_core.data.vocabulary import Vocabulary
 from circuit_core.schema.errors import DataError
 
 BOS, MARY, JOHN = 50256, 5335, 1757
@@ -48,6 +49,15 @@ def test_other_spellings_give_the_same_pair(changes):
         (" you", " ?", False, " ?"),
         (":\n", "Mary", False, "Mary"),
         (" 日本", "人", False, "人"),
+        *((ending, "Mary", False, "Mary") for ending in (" (", " [", " {", " «", " “", " „", ' "', " '", ' x="', " `")),
+        *((ending, "Mary", False, "Mary") for ending in (" anti-", "—", " and/", " my_", " @", " #", " x=", " ¿")),
+        *((ending, "5", False, "5") for ending in (" $", " US$", " £", " €", " ₹")),
+        *((ending, "Mary", False, " Mary") for ending in (" (b)", ' "b"', " 'b.'", " “b”", " „b“", " dogs'", ",", ":")),
+        *((ending, "Mary", False, " Mary") for ending in (" 5€", " 5%", " -", " =", " ->", " C++", " C#", " &")),
+        (" didn't say 'hi'", "Mary", False, " Mary"),
+        (' said "hi', '"', False, '"'),
+        (" said", '"', False, ' "'),
+        (" 50", "%", False, "%"),
     ],
 )
 def test_an_answer_takes_a_space_only_where_a_next_word_would(ending, answer, literal, token):
@@ -71,6 +81,28 @@ def test_sentencepiece_answers_and_tokens_keep_their_space():
 def test_eos_stands_in_for_a_missing_bos_and_id_zero_is_an_ordinary_answer():
     found = pair(digits_in_groups(3), answers=(0,), wrong=(5,))
     assert (found.clean[0], found.answers) == (digits_in_groups(3).eos_token_id, (0,))
+
+
+def test_a_chat_gets_a_start_token_only_from_a_tokenizer_that_adds_one():
+    def first_tokens(tokenizer, prompt):
+        example = replace(GOOD, clean=prompt.format("Mary"), corrupted=prompt.format("John"))
+        return encode([example], tokenizer, context=64).table().clean_tokens[0][:2]
+
+    chat = "<|im_start|>user\nWhen {}<|im_end|>\n<|im_start|>assistant\nto"
+    assert first_tokens(for_chat(), chat) == ["<|im_start|>", "u"]
+    assert first_tokens(for_chat(), "When {}") == ["<|im_end|>", "When"]
+    assert first_tokens(for_chat(bos="<s>"), chat) == ["<s>", "<|im_start|>"]
+    assert first_tokens(for_chat(bos="<s>"), "<s>" + chat) == ["<s>", "<|im_start|>"]
+
+
+def test_prompts_past_the_context_are_refused_untokenised(monkeypatch):
+    seen = []
+    tokenize = Vocabulary.tokenize_with_offsets
+    monkeypatch.setattr(Vocabulary, "tokenize_with_offsets", lambda *call: seen.extend(call[1]) or tokenize(*call))
+    rows = [replace(GOOD, clean=text, corrupted=text + "!") for text in ("word " * 9000, "x1" * 20_000)]
+    with pytest.raises(InvalidRows, match=r"9,000 words, past the model's context.*\n.*40,000 characters, past"):
+        encode(rows, gpt2(), context=64)
+    assert sum(map(len, seen)) < 1000
 
 
 BAD = {

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from circuit_core.data.encode import InvalidRows, encode
 from circuit_core.data.examples import Example
 from circuit_core.data.sources import check_sources, load_sources, source_files
-from circuit_core.data.splits import assign_splits
+from circuit_core.data.splits import assign_splits, mark_leaks, set_aside_reversed
 from circuit_core.data.tasks.catalog import generate
 from circuit_core.schema.errors import ConfigError
 from circuit_core.schema.sources import DataConfig
@@ -65,6 +65,7 @@ def test_examples_are_shared_among_sources_then_variants_and_do_not_depend_on_th
         ({"sources": [GIFTS | {"corrupt": "name"}]}, "has the slots: name1, name2, place"),
         ({"sources": [GIFTS | {"answer": "{who}"}]}, "{who} has no word list"),
         ({"sources": [GIFTS | {"answer": "{name1.upper}"}]}, "needs a list of tables"),
+        ({"sources": [GIFTS | {"answer": "{name3}"}]}, "drawn at random, since no sentence has the slot {name3}"),
         ({"sources": [GIFTS | {"wrong": "{new.name1}"}]}, "for a slot in `corrupt`"),
         ({"sources": [GIFTS | {"template": "{name1} {name2"}]}, "brace without its partner"),
         ({"sources": [GIFTS | {"slots": {"name": ["A", "B", "B"], "place": ["zoo"]}}]}, "2 different words.*need 3"),
@@ -110,11 +111,42 @@ def test_a_file_without_splits_gets_a_seeded_60_20_20_in_each_variant(tmp_path):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=1, max_size=80), st.integers(0, 9))
-def test_duplicate_and_reversed_pairs_stay_together(pairs, seed):
+def test_no_clean_prompt_and_no_reversed_pair_is_used_in_two_splits(pairs, seed):
     splits = {}
-    for example in assign_splits([Example(str(a), str(b), ("x",), ("y",)) for a, b in pairs], seed, {}):
-        assert splits.setdefault(frozenset((example.clean, example.corrupted)), example.split) == example.split
-        assert example.split is not None
+    placed = assign_splits([Example(str(a), str(b), ("x",), ("y",)) for a, b in pairs], seed, {})
+    for example in set_aside_reversed(placed, str):
+        assert splits.setdefault(example.clean, example.split) == example.split is not None
+        if not example.set_aside:
+            assert splits.setdefault(frozenset((example.clean, example.corrupted)), example.split) == example.split
+
+
+def test_every_pairing_keeps_its_test_rows_and_says_which_rows_it_leaves_out(tmp_path):
+    path = write(tmp_path / "a.csv", list(permutations("abcdefghij", 2)))
+    encoded = encode(load(path)["a"], gpt2(), context=8)
+    # Six prompts train, two validate and two test. Each is paired with its own split's and the earlier ones'.
+    assert Counter(example.split for example in encoded.dataset) == {"train": 6 * 5, "val": 2 * 7, "test": 2 * 9}
+    assert [problem.cause[:23] for problem in encoded.left_out] == ["its reverse is held out"] * 28
+
+
+@pytest.mark.parametrize(
+    ("again", "cause"),
+    [
+        (("a b ", "c b "), "its clean prompt is also in train"),
+        (("<|endoftext|>a b", "d b"), "its clean prompt is also in train"),
+        (("c b", "a b "), "the same two prompts, reversed, are in train"),
+    ],
+)
+def test_a_leak_is_judged_on_tokens(tmp_path, again, cause):
+    with pytest.raises(InvalidRows, match=f"row 3: it is in the test split, but {cause}"):
+        encode(
+            load(write(tmp_path / "a.csv", [("a b", "c b"), again], split=["train", "test"]))["a"], gpt2(), context=8
+        )
+
+
+def test_two_spellings_of_a_prompt_get_one_split(tmp_path):
+    pairs = [(f"a{n}{space}", f"b{n}{space}") for n in range(20) for space in ("", " ")]
+    dataset = load(write(tmp_path / "a.csv", pairs))["a"]
+    assert [example.split for example in dataset[::2]] == [example.split for example in dataset[1::2]]
 
 
 def test_one_shared_corruption_or_every_pairing_still_splits_and_spares_other_variants():
@@ -183,6 +215,41 @@ def test_a_template_with_linked_words_corrupts_to_a_word_of_equal_length():
     left_out = encode(dataset, gpt2(), context=32, skip_invalid=True).left_out
     assert left_out
     assert all("'Colombo' is 2 tokens" in str(problem) for problem in left_out)
+
+
+PEOPLE = dict.fromkeys(["Mary", "Anna", "Alice"], ("she", "he")) | dict.fromkeys(["Peter", "David"], ("he", "she"))
+PRONOUNS = {
+    "template": "{who.name} {did} because",
+    "slots": {
+        "who": [{"name": name, "own": own, "other": other} for name, (own, other) in PEOPLE.items()],
+        "did": ["sighed", "paused", "knelt", "waved"],
+    },
+    "corrupt": "who",
+    "answer": "{who.own}",
+    "wrong": "{who.other}",
+}
+
+
+def test_a_templates_twin_never_keeps_the_answer():
+    dataset = load(PRONOUNS, examples=20)["template"]
+    assert [PEOPLE[example.corrupted.split()[0]][0] for example in dataset] == [each.wrong[0] for each in dataset]
+    assert len(dataset) == 20
+    women = PRONOUNS | {"slots": PRONOUNS["slots"] | {"who": PRONOUNS["slots"]["who"][:3]}}
+    with pytest.raises(InvalidRows, match=r"no replacement .* changes the answer 'she'"):
+        encode(load(women, examples=5)["template"], gpt2(), context=8)
+
+
+def test_a_template_with_one_short_list_fills_every_split_without_a_leak():
+    source = {"template": "Say {a}:", "slots": {"a": list("bcdefghi")}, "corrupt": "a", "answer": "{a}"}
+    dataset = load(source | {"wrong": "{new.a}"})["template"]
+    assert len(dataset.split("train")) >= 10
+    assert len(dataset.split("test")) >= 4
+    assert mark_leaks(dataset, str) == list(dataset)
+
+
+def test_a_template_past_the_context_is_refused():
+    with pytest.raises(ConfigError, match="past the model's context of 1,024"):
+        load(GIFTS | {"template": "It went on. " * 1750 + GIFTS["template"]})
 
 
 def test_importing_the_data_layer_loads_no_heavy_library():

@@ -1,6 +1,6 @@
 """Every built-in task and variant."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from itertools import islice
 
 from circuit_core.data.examples import Dataset, Split
@@ -118,18 +118,17 @@ def generate(
     seed: int = 0,
     held_out: bool = False,
     *,
-    taken: Mapping[str, Split] | None = None,
+    taken: Callable[[str], Split | None] = lambda _: None,
 ) -> Dataset:
     """The first `n` examples of a variant (or of a task's default one), split 60/20/20.
 
-    With `held_out` they use reserved words and templates only, and are all marked "test". `taken` has the prompts that
-    other data already holds in a split; they appear in no other.
+    With `held_out` they use reserved words and templates only, and are all marked "test". `taken` gives the split in
+    which other data already holds a prompt; it appears in no other.
     """
     variant = VARIANTS[variants_of(variant_id)[0]]
-    elsewhere = taken or {}
 
     def allowed(prompt: str, split: Split) -> bool:
-        return (held_out or home_split(prompt) == split) and elsewhere.get(prompt, split) == split
+        return (held_out or home_split(prompt) == split) and taken(prompt) in (None, split)
 
     dataset = Dataset(islice(stream(variant, Lexicon(Vocabulary(tokenizer), held_out), seed, allowed), n))
     if len(dataset) < n:

@@ -22,10 +22,17 @@ def home_split(prompt: str) -> Split:
     return SPLIT_CYCLE[int.from_bytes(blake2b(prompt.encode(), digest_size=4).digest()) % len(SPLIT_CYCLE)]
 
 
-def stream(variant: Variant, lexicon: Lexicon, seed: int, allowed: Callable[[str, Split], bool]) -> Iterator[Example]:
+def stream(
+    variant: Variant,
+    lexicon: Lexicon,
+    seed: int,
+    allowed: Callable[[str, Split], bool],
+    twin_allowed: Callable[[str, str, Split], bool] | None = None,
+) -> Iterator[Example]:
     """Examples whose clean and corrupted prompts are both `allowed` in their split. It ends when no new pair is left.
 
     A clean prompt is used again, with another corruption, only once a stratum has run out of new ones.
+    `twin_allowed`, where given, judges the corrupted prompt instead, from the clean prompt, itself and the split.
     """
     try:
         draw = variant.prepare(lexicon)
@@ -47,7 +54,8 @@ def stream(variant: Variant, lexicon: Lexicon, seed: int, allowed: Callable[[str
             if not allowed(clean, split) or (clean in prompts and (split, stratum) not in run_out):
                 continue
             corrupted = draft.template.format_map({**draft.words, **draft.changes})
-            if allowed(corrupted, split) and (clean, corrupted) not in pairs:
+            fits = twin_allowed(clean, corrupted, split) if twin_allowed else allowed(corrupted, split)
+            if fits and (clean, corrupted) not in pairs:
                 break
         else:
             return
@@ -73,6 +81,8 @@ def stream(variant: Variant, lexicon: Lexicon, seed: int, allowed: Callable[[str
             roles=_spans(draft, variant),
             second_corrupted=draft.template.format_map({**draft.words, **second}) if second else None,
             literal=variant.literal,
+            fault=draft.fault,
+            check=variant.check,
         )
 
 

@@ -71,6 +71,7 @@ class Draft(NamedTuple):
     wrong: tuple[str, ...]
     second_changes: Mapping[str, str] | None = None
     shown: str | None = None
+    fault: str | None = None
 
 
 Draw = Callable[[Random, str], Draft]
@@ -94,6 +95,7 @@ class Variant:
     stratified_by: str = "name_order"
     metric: Metric = "logit-diff"
     literal: bool = False
+    check: bool | None = False  # as an example's: the answers of built-in tasks need no confirming
 
     @property
     def task(self) -> str:
