@@ -76,6 +76,7 @@ def llama_shaped() -> None:
         tokenizer=transformers.AutoTokenizer.from_pretrained(TOKENIZER),
         context=1024,
         device=torch.device("cpu"),
+        dtype="float32",
         is_loaded=True,
     )
     bench = MadeUpEngine(lazy_model)

@@ -1,7 +1,10 @@
 """Data-driven circuit discovery. Each public name loads its module on first use, so importing this is instant."""
 
+import time
 from importlib import import_module
 from typing import Any
+
+IMPORTED_AT = time.time()  # the cache shares nothing that was computed by a source file edited after this
 
 _HOMES = {
     "Circuit": "graph.circuit",

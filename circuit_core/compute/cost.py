@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from circuit_core.graph.graph import Graph
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.pair import Pair
 
@@ -16,7 +17,7 @@ def _tokens(pairs: Sequence[Pair]) -> tuple[int, int]:
 
 def attribution(graph: Graph, pairs: Sequence[Pair], method: Method, steps: int) -> float:
     prefix, live = _tokens(pairs)
-    return prefix + live * {"eap": 5, "eap-ig": 3 + 2.2 * steps, "exact": 0.3 * graph.n_edges}[method]
+    return prefix + live * METHODS[method].passes(steps, graph.n_edges)
 
 
 def evaluation(pairs: Sequence[Pair], sizes: Sequence[float]) -> float:
@@ -45,16 +46,17 @@ def plan(
     work = evaluation(pairs, [])
     if config.kind != "dcd":
         circuits = n_datasets + 1 if config.kind == "cross-dataset" else config.mixture.steps + 1
-        attributed = train if method == "exact" else train + held_out
+        attributed = train if METHODS[method].slow else train + held_out
         return work + attribution(graph, attributed, method, steps) + circuits * evaluation(held_out, sizes)
 
     baselines, refined = config.baseline_methods, config.refinement.sizes
     circuits = k * len(config.clustering.variants) + sum(k if name.startswith("k-") else 1 for name in baselines)
     work += attribution(graph, pairs, method, steps) + reading(pairs) + evaluation(held_out, sizes * circuits)
-    for other in ("eap-ig", "eap"):
-        work += attribution(graph, train, other, steps) if other in baselines and other != method else 0
-    if "exact" in baselines and train:
-        work += attribution(graph, train, "exact", steps) * config.baselines.exact_examples / len(train)
+    for other in baselines & METHODS.keys():
+        if METHODS[other].slow and train:
+            work += attribution(graph, train, other, steps) * config.baselines.exact_examples / len(train)
+        elif other != method:
+            work += attribution(graph, train, other, steps)
     n_refined = len(refined) * k + (2 * len(refined) + k if refined and config.refinement.controls else 0)
     work += n_refined * (refinement(config.refinement.steps) + evaluation(held_out, refined[:1]))
     if config.checks.enabled and train:

@@ -13,7 +13,7 @@ from circuit_core.engine.models.sizing import Shape
 from circuit_core.engine.runtime.batch import shape_of
 from circuit_core.schema.config import ModelConfig
 from circuit_core.schema.errors import ModelError
-from circuit_core.schema.manifest import ModelInfo
+from circuit_core.schema.model import ModelInfo
 
 
 class LazyModel:
@@ -21,7 +21,7 @@ class LazyModel:
         self.config, self._loaded = config, loaded
         if loaded:
             self.info, self.shape, self.context = loaded.info, shape_of(loaded), loaded.context
-            self.device = loaded.device
+            self.device, self.dtype = loaded.device, str(loaded.dtype).removeprefix("torch.")
         else:
             self._files = files = find_model(config.name, config.revision)
             settings = files.config()
@@ -29,7 +29,7 @@ class LazyModel:
             self.info = ModelInfo(
                 name=config.name, revision=files.revision, family=settings.model_type, **asdict(self.shape.graph)
             )
-            self.device = choose_device(config.device)
+            self.device, self.dtype = choose_device(config.device), config.dtype
             if str(self.device) == "cuda" and "LOCAL_RANK" in os.environ:  # under torchrun: a GPU for each process
                 self.device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
         self.graph = self.shape.graph

@@ -1,27 +1,31 @@
 """The engine behind the cache. Studies ask for results here; the model runs only for those that no one has yet."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import is_dataclass
+from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
 from circuit_core.compute import cost
+from circuit_core.compute.keys import key_of
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.progress import Progress
 from circuit_core.compute.scores import Scores
 from circuit_core.engine import probes
-from circuit_core.engine.attribution.methods import attribute_pairs
+from circuit_core.engine.attribution.methods import scorer_and_steps
+from circuit_core.engine.attribution.scoring import score_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
-from circuit_core.engine.models.model import Model
+from circuit_core.engine.models.loading import load_model
 from circuit_core.engine.refinement import refine
+from circuit_core.engine.runtime.mode import matmul_precision, plain_torch
 from circuit_core.engine.top_tokens import top_tokens
 from circuit_core.graph.circuit import Circuit
-from circuit_core.schema.config import Method
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.pair import Pair
-from circuit_core.store.cache import Arrays, Chunk, digest, fill
+from circuit_core.store.cache import Arrays, Chunk, fill
 
-# Raise one whenever a change to the engine alters those results by more than rounding.
-_VERSIONS = {"scores": 1, "evaluation": 1, "activations": 1, "heads": 1, "top tokens": 1, "refinement": 2}
+_LIBRARIES = version("torch"), version("transformers")
 _CIRCUITS_PER_CHUNK = 80
 _SCORES_PER_CHUNK = 1 << 25
 
@@ -30,15 +34,32 @@ def _even_parts(rows: np.ndarray, most: int) -> list[np.ndarray]:
     return np.array_split(rows, -(-len(rows) // most)) if len(rows) else []
 
 
+def _as_arrays(result: Any) -> Arrays:
+    """A lone array is named "values"; a dataclass gives the fields that are set."""
+    if isinstance(result, np.ndarray):
+        return {"values": result}
+    fields = vars(result) if is_dataclass(result) else result
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 class Workbench:
     def __init__(self, lazy_model: LazyModel, progress: Progress | None = None) -> None:
         self.lazy_model, self.graph, self.progress = lazy_model, lazy_model.graph, progress or Progress()
         self._examples_per_chunk = 64 if lazy_model.device.type == "cpu" else 512
 
-    def _chunk(self, kind: str, inputs: Sequence[object], compute: Callable[[Model], Arrays]) -> Chunk:
+    def _chunk(self, function: Callable[..., Any], *arguments: object, **options: object) -> Chunk:
+        """The result of `function(model, *arguments, **options)`: an array, or a dict or dataclass of arrays.
+
+        Its key follows the arguments, the model, and the code of `function` and of loading, with all that they import.
+        """
         lazy_model = self.lazy_model
-        model = lazy_model.info.revision, lazy_model.config.dtype, lazy_model.device.type
-        return Chunk(digest(kind, _VERSIONS[kind], model, *inputs), lambda: compute(lazy_model.model))
+        model = load_model, lazy_model.info.revision, lazy_model.dtype, lazy_model.device.type
+
+        def compute() -> Arrays:
+            with plain_torch():
+                return _as_arrays(function(lazy_model.model, *arguments, **options))
+
+        return Chunk(key_of(function, arguments, options, model, _LIBRARIES, matmul_precision()), compute)
 
     def _fill(self, step: str, chunks: Sequence[Chunk], work: Sequence[float]) -> None:
         if not self.lazy_model.is_loaded and not all(chunk.path.exists() for chunk in chunks):
@@ -48,21 +69,16 @@ class Workbench:
         for place, computed in fill(chunks):
             self.progress.advance(work[place], computed)
 
-    def score_chunks(self, pairs: Sequence[Pair], groups: Sequence[np.ndarray], method: Method, steps: int) -> Scores:
+    def score_chunks(self, pairs: Sequence[Pair], groups: Sequence[np.ndarray], method: str, steps: int) -> Scores:
         """Scores that are computed when read. No chunk spans two `groups` of rows, so studies can share chunks."""
-
-        def compute(chosen: list[Pair], model: Model) -> Arrays:
-            return vars(attribute_pairs(model, chosen, method, steps))
-
+        scorer, steps = scorer_and_steps(method, steps)
         most = min(self._examples_per_chunk, max(1, _SCORES_PER_CHUNK // self.graph.n_edges))
         parts = []
-        for rows in (part for group in groups for part in _even_parts(group, 1 if method == "exact" else most)):
-            chosen = [pairs[row] for row in rows]
-            inputs = method, steps if method == "eap-ig" else None, chosen
-            parts.append((rows, self._chunk("scores", inputs, partial(compute, chosen))))
+        for rows in (part for group in groups for part in _even_parts(group, 1 if METHODS[method].slow else most)):
+            parts.append((rows, self._chunk(score_pairs, [pairs[row] for row in rows], scorer, steps)))
         return Scores(parts, pairs, self.graph.n_edges)
 
-    def scores(self, pairs: Sequence[Pair], groups: Sequence[np.ndarray], method: Method, steps: int) -> Scores:
+    def scores(self, pairs: Sequence[Pair], groups: Sequence[np.ndarray], method: str, steps: int) -> Scores:
         scores = self.score_chunks(pairs, groups, method, steps)
         work = [cost.attribution(self.graph, [pairs[row] for row in rows], method, steps) for rows, _ in scores.parts]
         self._fill(f"Scoring edges ({method})", [chunk for _, chunk in scores.parts], work)
@@ -73,34 +89,24 @@ class Workbench:
         return [(rows, [pairs[row] for row in rows]) for rows in _even_parts(order, self._examples_per_chunk)]
 
     def evaluate(self, step: str, pairs: Sequence[Pair], circuits: Sequence[Circuit]) -> Evaluation:
-        def compute(chosen: list[Pair], some: list[Circuit], model: Model) -> Arrays:
-            found = evaluate_pairs(model, chosen, some, kl=True)
-            assert found.kl is not None and found.kl_corrupted is not None
-            return {"values": np.vstack([found.clean, found.corrupted, found.kl_corrupted, found.patched, found.kl])}
-
         chunks, work, places = [], [], []
         for which in _even_parts(np.arange(len(circuits)), _CIRCUITS_PER_CHUNK) or [np.arange(0)]:
             some = [circuits[i] for i in which]
-            edges = digest(*(np.packbits(circuit.mask) for circuit in some))
             for rows, chosen in self._by_length(pairs):
-                chunks.append(self._chunk("evaluation", (chosen, edges), partial(compute, chosen, some)))
+                chunks.append(self._chunk(evaluate_pairs, chosen, some, kl=True))
                 work.append(cost.evaluation(chosen, [len(circuit) / self.graph.n_edges for circuit in some]))
                 places.append(np.ix_(np.r_[0:3, 3 + which, 3 + len(circuits) + which], rows))
         self._fill(step, chunks, work)
         values = np.zeros((3 + 2 * len(circuits), len(pairs)), dtype=np.float32)
         for chunk, place in zip(chunks, places, strict=True):
-            values[place] = chunk.read("values")[0]
+            values[place] = np.vstack(chunk.read("clean", "corrupted", "kl_corrupted", "patched", "kl"))
         patched, kl = np.split(values[3:], 2)
         return Evaluation(values[0], values[1], patched, kl, values[2])
 
     def top_tokens(self, pairs: Sequence[Pair]) -> np.ndarray:
         """[example]: the full model's likeliest token after the clean prompt."""
-
-        def compute(chosen: list[Pair], model: Model) -> Arrays:
-            return {"values": top_tokens(model, chosen)}
-
         parts = self._by_length(pairs)
-        chunks = [self._chunk("top tokens", [chosen], partial(compute, chosen)) for _, chosen in parts]
+        chunks = [self._chunk(top_tokens, chosen) for _, chosen in parts]
         self._fill("Running the full model", chunks, [0] * len(chunks))
         tokens = np.zeros(len(pairs), dtype=np.int64)
         for (rows, _), chunk in zip(parts, chunks, strict=True):
@@ -109,12 +115,8 @@ class Workbench:
 
     def activations(self, pairs: Sequence[Pair]) -> np.ndarray:
         """[example, layer, head, feature], for the router that reads the prompt alone."""
-
-        def compute(chosen: list[Pair], model: Model) -> Arrays:
-            return {"values": probes.prompt_activations(model, chosen)}
-
         parts = self._by_length(pairs)
-        chunks = [self._chunk("activations", [chosen], partial(compute, chosen)) for _, chosen in parts]
+        chunks = [self._chunk(probes.prompt_activations, chosen) for _, chosen in parts]
         self._fill("Reading the prompts", chunks, [cost.reading(chosen) for _, chosen in parts])
         shape = len(pairs), self.graph.n_layers, self.graph.n_heads, self.lazy_model.shape.d_head + 4
         values = np.empty(shape, dtype=np.float32)
@@ -124,12 +126,7 @@ class Workbench:
 
     def heads(self, groups: Sequence[Sequence[Pair]]) -> list[list[np.ndarray]]:
         """For each group: its first pair's attention pattern, from 0 to 255, and the heads' behaviour on all."""
-
-        def compute(pairs: Sequence[Pair], model: Model) -> Arrays:
-            pattern = np.rint(255 * probes.attention_pattern(model, pairs[0])).astype(np.uint8)
-            return {"pattern": pattern, "behaviour": probes.head_behaviour(model, pairs)}
-
-        chunks = [self._chunk("heads", [list(pairs)], partial(compute, pairs)) for pairs in groups]
+        chunks = [self._chunk(probes.watch_heads, list(pairs)) for pairs in groups]
         self._fill("Watching the heads", chunks, [cost.reading(pairs) for pairs in groups])
         return [chunk.read("pattern", "behaviour") for chunk in chunks]
 
@@ -137,10 +134,6 @@ class Workbench:
         self, step: str, jobs: Sequence[tuple[list[Pair], list[Pair], np.ndarray, int]], steps: int, seed: int
     ) -> list[np.ndarray]:
         """For each job of (training pairs, validation pairs, starting priorities, edge budget): new priorities."""
-
-        def compute(job: tuple[list[Pair], list[Pair], np.ndarray, int], model: Model) -> Arrays:
-            return {"priorities": refine(model, *job, steps=steps, seed=seed)}
-
-        chunks = [self._chunk("refinement", (*job, steps, seed), partial(compute, job)) for job in jobs]
+        chunks = [self._chunk(refine, *job, steps=steps, seed=seed) for job in jobs]
         self._fill(step, chunks, [cost.refinement(steps)] * len(jobs))
-        return [chunk.read("priorities")[0] for chunk in chunks]
+        return [chunk.read("values")[0] for chunk in chunks]

@@ -10,7 +10,6 @@ from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
 from circuit_core.engine.models.model import Model
 from circuit_core.graph.circuit import Circuit
-from circuit_core.schema.config import Method
 from circuit_core.schema.pair import Pair
 
 
@@ -21,7 +20,7 @@ def _pairs(model: Model, data: Dataset, bos: bool) -> Sequence[Pair]:
 def attribute(
     model: Model,
     data: Dataset,
-    method: Method = "eap-ig",
+    method: str = "eap-ig",
     *,
     steps: int = 5,
     edges: Iterable[str] | None = None,

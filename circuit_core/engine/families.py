@@ -1,7 +1,7 @@
 """Where each family of Hugging Face models keeps its weights. A new family is one more entry in FAMILIES."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from circuit_core.schema.errors import ModelError
@@ -23,6 +23,8 @@ class Family:
     activation: str
     down: str
     gate: str | None = None
+    q_norm: str | None = None
+    k_norm: str | None = None
     positions: str | None = None
     rotary: str | None = None
     qkv_by_head: bool = False  # the fused projection runs q, k, v for one head, then for the next
@@ -30,21 +32,21 @@ class Family:
     window: Callable[[Any, Any], int | None] = lambda config, attention: getattr(attention, "sliding_window", None)
 
 
-_LLAMA: dict[str, Any] = {
-    "embed": "embed_tokens",
-    "blocks": "layers",
-    "final_norm": "norm",
-    "rotary": "rotary_emb",
-    "attention_norm": "input_layernorm",
-    "attention": "self_attn",
-    "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
-    "out": "self_attn.o_proj",
-    "mlp_norm": "post_attention_layernorm",
-    "gate": "mlp.gate_proj",
-    "up": "mlp.up_proj",
-    "activation": "mlp.act_fn",
-    "down": "mlp.down_proj",
-}
+LLAMA = Family(
+    embed="embed_tokens",
+    blocks="layers",
+    final_norm="norm",
+    rotary="rotary_emb",
+    attention_norm="input_layernorm",
+    attention="self_attn",
+    qkv=("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    out="self_attn.o_proj",
+    mlp_norm="post_attention_layernorm",
+    gate="mlp.gate_proj",
+    up="mlp.up_proj",
+    activation="mlp.act_fn",
+    down="mlp.down_proj",
+)
 
 FAMILIES = {
     "gpt2": Family(
@@ -77,10 +79,10 @@ FAMILIES = {
         down="mlp.dense_4h_to_h",
         parallel=lambda config: config.use_parallel_residual,
     ),
-    "llama": Family(**_LLAMA),
-    "mistral": Family(**_LLAMA, window=lambda config, attention: config.sliding_window),
-    "qwen2": Family(**_LLAMA),
-    "qwen3": Family(**_LLAMA),
+    "llama": LLAMA,
+    "mistral": replace(LLAMA, window=lambda config, attention: config.sliding_window),
+    "qwen2": LLAMA,
+    "qwen3": replace(LLAMA, q_norm="self_attn.q_norm", k_norm="self_attn.k_norm"),
 }
 
 _NOT_ADDITIVE = ("gemma2", "gemma3", "olmo2", "olmo3", "granite")

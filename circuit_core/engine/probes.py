@@ -69,6 +69,12 @@ def attention_pattern(model: Model, pair: Pair) -> np.ndarray:
     return to_numpy(torch.cat(_Watched(model, [pair.clean]).patterns))
 
 
+def watch_heads(model: Model, pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
+    """The first pair's attention pattern, from 0 to 255, and the heads' behaviour on all."""
+    pattern = np.rint(255 * attention_pattern(model, pairs[0])).astype(np.uint8)
+    return {"pattern": pattern, "behaviour": head_behaviour(model, pairs)}
+
+
 @plain_torch()
 @torch.no_grad()
 def head_behaviour(model: Model, pairs: Sequence[Pair]) -> np.ndarray:

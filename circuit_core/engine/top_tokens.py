@@ -7,9 +7,11 @@ import torch
 
 from circuit_core.engine.models.model import Model
 from circuit_core.engine.runtime.batch import batches
+from circuit_core.engine.runtime.mode import plain_torch
 from circuit_core.schema.pair import Pair
 
 
+@plain_torch()
 @torch.no_grad()
 def top_tokens(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     """[example]: the likeliest token after each clean prompt."""

@@ -12,6 +12,11 @@ from circuit_core.schema.errors import UserError
 HEAD_INPUTS = "qkv"
 
 
+def as_names(names: str | Iterable[str]) -> list[str]:
+    """One name or several as a list, with no spaces in any."""
+    return [re.sub(r"\s", "", name) for name in ([names] if isinstance(names, str) else names)]
+
+
 @dataclass(frozen=True)
 class Stage:
     """Destinations that read the same sources: a layer's head inputs, its MLP's input, or the logits.
@@ -128,18 +133,19 @@ class Graph:
         ends = zip(self.edge_source[edges].tolist(), self.edge_destination[edges].tolist(), strict=True)
         return [f"{self.node_names[source]}->{self.destination_names[destination]}" for source, destination in ends]
 
-    def edges_named(self, names: Iterable[str]) -> np.ndarray:
+    def edges_named(self, names: str | Iterable[str]) -> np.ndarray:
         """The index of each named edge, in the order given."""
         sources = {name: i for i, name in enumerate(self.node_names[:-1])}
         destinations = {name: i for i, name in enumerate(self.destination_names)}
         first_edge, fan_in = self._first_edge.tolist(), self._fan_in.tolist()
         edges = []
-        for name in names:
-            start, _, end = re.sub(r"\s", "", name).partition("->")
+        for name in as_names(names):
+            start, _, end = name.partition("->")
             if start not in sources or end not in destinations or sources[start] >= fan_in[destinations[end]]:
                 raise UserError(
                     f"{name!r} is not an edge of this model ({self.n_layers} layers of {self.n_heads} heads). "
-                    "Edges run from a node to a later one, as in 'a0.h1->a1.h0<v>', 'm0->m1' or 'input->logits'."
+                    "Nodes are named like 'a0.h1' or 'm0'. Edges run from a node to a later one, as in "
+                    "'a0.h1->a1.h0<v>', 'm0->m1' or 'input->logits'."
                 )
             edges.append(first_edge[destinations[end]] + sources[start])
         return np.array(edges, dtype=np.int64)

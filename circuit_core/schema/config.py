@@ -1,21 +1,21 @@
 """What a study file may say."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.base import Settings
+from circuit_core.schema.model import Dtype
 from circuit_core.schema.sources import DataConfig
 
 SIZES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 Kind = Literal["dcd", "cross-dataset", "mixture"]
-Method = Literal["eap-ig", "eap", "exact"]
-Dtype = Literal["float32", "bfloat16"]
 Algorithm = Literal["kmeans-pca", "kmeans-svd", "agglomerative-svd", "divisive-svd"]
 Distance = Literal["euclidean", "cosine", "jaccard"]
 Criterion = Literal["gap", "gap-pooled", "silhouette", "elbow"]
-Baseline = Literal["eap-ig", "eap", "exact", "random", "k-random", "k-representative"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Sizes = Annotated[tuple[Share, ...], AfterValidator(lambda sizes: tuple(sorted(set(sizes))))]
 
@@ -25,6 +25,21 @@ ALGORITHMS: dict[Algorithm, str] = {
     "agglomerative-svd": "average linkage, SVD",
     "divisive-svd": "divisive, SVD",
 }
+
+
+def baseline_names() -> list[str]:
+    """One circuit for all examples, by any attribution method; and the controls."""
+    return [*METHODS, "random", "k-random", "k-representative"]
+
+
+def _one_of(name: str, choices: Collection[str]) -> str:
+    if name not in choices:
+        raise ValueError(f"should be one of {', '.join(choices)}")
+    return name
+
+
+Method = Annotated[str, AfterValidator(lambda name: _one_of(name, METHODS))]
+Baseline = Annotated[str, AfterValidator(lambda name: _one_of(name, baseline_names()))]
 
 
 def _check_k(k: Any) -> Any:

@@ -6,19 +6,10 @@ from datetime import datetime
 from pydantic import Field
 
 from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.model import ModelInfo
 from circuit_core.schema.results import Result
 
 FORMAT_VERSION = 2
-
-
-class ModelInfo(Result):
-    name: str
-    revision: str  # the hub's commit, or a digest of the weights
-    family: str
-    n_layers: int
-    n_heads: int
-    d_model: int
-    parallel: bool
 
 
 class CircuitSet(Result):

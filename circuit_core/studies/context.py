@@ -12,6 +12,7 @@ from circuit_core.compute import cost
 from circuit_core.compute.scores import Scores
 from circuit_core.compute.workbench import Workbench
 from circuit_core.graph.graph import Graph
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.results import Accuracy, Results
 from circuit_core.studies.examples import Examples
@@ -61,7 +62,7 @@ class Context:
 
     def discovery_scores(self) -> Scores:
         """Of the training split; and where it is cheap, of the held-out one, so that its examples can be explored."""
-        also = () if self.config.attribution.method == "exact" else (self.config.circuits.split,)
+        also = () if METHODS[self.config.attribution.method].slow else (self.config.circuits.split,)
         return self.scores(self.examples.groups("train", *also))
 
     def circuits_of(

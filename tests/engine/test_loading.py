@@ -11,13 +11,18 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
-from tiny_models import tiny_model
+from tiny_models import random_pairs, tiny_model
 
 import circuit_core as cc
+from circuit_core.compute.lazy_model import LazyModel
+from circuit_core.engine.evaluation import evaluate_pairs
 from circuit_core.engine.families import FAMILIES
 from circuit_core.engine.models import loading
+from circuit_core.engine.models.files import find_model
+from circuit_core.engine.models.names import hub_names
 from circuit_core.engine.models.sizing import Shape
 from circuit_core.engine.runtime.batch import shape_of
+from circuit_core.schema.config import ModelConfig
 from circuit_core.schema.errors import ModelError
 
 DATA = cc.Dataset([cc.Example("Ann and Tom met. Tom saw", "Ann and Tom met. Joe saw", ("Ann",), ("Tom",))])
@@ -142,3 +147,31 @@ def test_hub_failures_have_their_own_messages(tmp_path, name, offline, message):
 def test_a_config_alone_gives_the_models_shape(family):
     original = tiny_model(family)
     assert Shape.from_config(original.config, FAMILIES[original.config.model_type]) == shape_of(cc.load_model(original))
+
+
+def test_pythia_70m_is_refused_in_bfloat16_but_not_for_its_rounded_weights():
+    with pytest.raises(ModelError, match=r"refused in bfloat16.*float32"):
+        cc.load_model("pythia-70m", device="cpu", dtype="bfloat16")
+    rounded = transformers.AutoModelForCausalLM.from_pretrained("EleutherAI/pythia-70m", dtype="bfloat16")
+    assert cc.load_model(rounded, device="cpu").dtype == torch.float32
+
+
+def test_large_logits_cost_bfloat16_no_accuracy():
+    original = tiny_model("gpt2", tie_word_embeddings=False)
+    original.transformer.ln_f.weight.data[0], original.transformer.ln_f.bias.data[0] = 0, 16
+    original.lm_head.weight.data[:, 0] = 64  # adds 1,024 to every logit
+    exact, rounded = (
+        evaluate_pairs(cc.load_model(original, dtype=dtype), random_pairs(8), [], kl=True).kl_corrupted
+        for dtype in ("float32", "bfloat16")
+    )
+    np.testing.assert_allclose(rounded, exact, atol=0.05 * exact.max())
+
+
+def test_transformer_lens_names_mean_what_they_mean_there():
+    from transformer_lens.supported_models import MODEL_ALIASES, get_official_model_name
+
+    aliases = [alias for names in MODEL_ALIASES.values() for alias in names if "/" not in alias]
+    assert len(aliases) > 200
+    assert [hub_names(alias)[0] for alias in aliases] == [get_official_model_name(alias) for alias in aliases]
+    assert find_model("gpt2-small").revision == find_model("openai-community/gpt2").revision
+    assert LazyModel(ModelConfig(name="pythia-70m")).info.family == "gpt_neox"

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from circuit_core.engine.attribution.scoring import BatchScores
 from circuit_core.engine.runtime.batch import Batch, fastest_rows, shape_of
 from circuit_core.engine.runtime.forward import forward
 from circuit_core.engine.runtime.trace import Trace, source_differences
@@ -45,10 +46,10 @@ class _OneEdgeCorrupted(Trace):
         return self._read(self.resid, 2 * self.model.graph.n_layers)
 
 
-@torch.no_grad()
-def exact_scores(batch: Batch, edges: np.ndarray) -> Tensor:
-    """[example, edge of `edges`]: how much the metric falls when that edge alone is corrupted."""
+def exact(batch: Batch, steps: int, edges: np.ndarray | None) -> BatchScores:
+    """How much the metric falls when one edge alone is corrupted."""
     model, graph, lengths = batch.model, batch.model.graph, batch.tokens.lengths
+    edges = np.arange(graph.n_edges) if edges is None else edges
     clean = batch.trace(batch.clean_embedding)
     delta = source_differences(batch.tokens, clean, batch.corrupted)
     intact = batch.readout(clean.resid)
@@ -71,4 +72,4 @@ def exact_scores(batch: Batch, edges: np.ndarray) -> Tensor:
             which, column = torch.as_tensor(np.stack([examples, chosen]), device=model.device)
             patched = batch.readout(forward(model, tokens, stream, stream.first_layer), which)
             scores[which, column] = intact[which] - patched
-    return scores
+    return BatchScores(scores)

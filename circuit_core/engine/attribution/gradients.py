@@ -6,24 +6,19 @@ over steps before `Wᵀ` expands it; the second is one number a step, times that
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from circuit_core.engine.attribution.scoring import BatchScores
 from circuit_core.engine.models.model import inverse_rms
 from circuit_core.engine.runtime.batch import Batch
 from circuit_core.engine.runtime.scratch import scratch
 from circuit_core.engine.runtime.trace import Trace, source_differences
 
 
-@dataclass(frozen=True)
-class BatchScores:
-    edges: Tensor  # [example, edge]
-    by_token: Tensor  # [row, source]: the total of a source's outgoing edges at one live token
-
-
-class _Gradients:
+class Gradients:
     """The metric's gradients, averaged over the runs that are added."""
 
     def __init__(self, batch: Batch, steps: int) -> None:
@@ -33,6 +28,7 @@ class _Gradients:
         self.along_stream: dict[int, list[Tensor]] = defaultdict(list)  # and its coefficient, [row, head input]
 
     def add(self, embedding: Tensor) -> Trace:
+        """Runs the model on `embedding`, takes the gradients there, and returns the run."""
         with torch.enable_grad():
             run = self.batch.trace(embedding.detach().requires_grad_())
             points = {("logits", 0): run.resid}
@@ -71,23 +67,27 @@ class _Gradients:
         return torch.baddbmm(heads, torch.stack(self.along_stream[layer], dim=2), streams), mlp
 
 
-@torch.no_grad()
-def gradient_scores(batch: Batch, steps: int | None) -> BatchScores:
-    """EAP-IG over `steps` runs from the corrupted embedding towards the clean one; with None, EAP."""
-    gradients = _Gradients(batch, steps or 1)
+def eap(batch: Batch, steps: int, edges: np.ndarray | None) -> BatchScores:
+    """Gradients on the clean run."""
+    gradients = Gradients(batch, 1)
+    clean = gradients.add(batch.clean_embedding)
+    return edge_scores(gradients, clean, batch.trace(batch.corrupted_embedding), edges)
+
+
+def eap_ig(batch: Batch, steps: int, edges: np.ndarray | None) -> BatchScores:
+    """Gradients averaged over `steps` runs, from the corrupted embedding towards the clean one."""
+    gradients = Gradients(batch, steps)
     start, end = batch.corrupted_embedding, batch.clean_embedding
-    if steps is None:
-        clean, corrupted = gradients.add(end), batch.trace(start)
-    else:
-        for step in range(1, steps):
-            gradients.add(torch.lerp(start, end, step / steps))
-        corrupted, clean = gradients.add(start), batch.trace(end)
-    return _contract(gradients, source_differences(batch.tokens, clean, corrupted))
+    for step in range(1, steps):
+        gradients.add(torch.lerp(start, end, step / steps))
+    corrupted = gradients.add(start)
+    return edge_scores(gradients, batch.trace(end), corrupted, edges)
 
 
-def _contract(gradients: _Gradients, delta: Tensor) -> BatchScores:
+def edge_scores(gradients: Gradients, clean: Trace, corrupted: Trace, wanted: np.ndarray | None) -> BatchScores:
     """Multiplies gradients by source differences a layer at a time, since a layer reads only earlier ones."""
     tokens, graph = gradients.batch.tokens, gradients.batch.model.graph
+    delta = source_differences(tokens, clean, corrupted)
     edges = delta.new_empty(len(tokens.last), graph.n_edges)
     by_token = delta.new_zeros(delta.shape[1], graph.n_sources)
     to_logits = torch.linalg.vecdot(delta[:, tokens.last], gradients.sums["logits", 0]).T
@@ -100,4 +100,4 @@ def _contract(gradients: _Gradients, delta: Tensor) -> BatchScores:
             scores = scores[:, :, : stage.n_sources]
             edges[:, stage.edges] = tokens.total(scores).flatten(1)
             by_token[:, : stage.n_sources] += scores.sum(dim=1)
-    return BatchScores(edges, by_token)
+    return BatchScores(edges if wanted is None else edges[:, wanted], by_token)

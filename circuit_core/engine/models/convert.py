@@ -12,7 +12,7 @@ from circuit_core.engine.families import Family
 from circuit_core.engine.models.linear import Linear, tanh_gelu, uses_onednn
 from circuit_core.engine.models.model import Block, Mlp, Model, Norm, centre
 from circuit_core.graph.graph import Graph
-from circuit_core.schema.manifest import ModelInfo
+from circuit_core.schema.model import ModelInfo
 
 _MOST_PARAMETERS_TO_PACK = 400e6
 
@@ -57,6 +57,13 @@ class _Reader:
             by_head, bias = centre(by_head), None if bias is None else centre(bias)
         return self.linear(by_head.T, bias)
 
+    def unembed(self, module: Any) -> Linear:
+        weight, bias = self.parameters(module)
+        if self.dtype == torch.bfloat16:
+            # No result depends on what all logits share, and rounding a logit near 100 would move it by up to 0.25.
+            weight = weight - weight.mean(dim=0)
+        return Linear(weight, bias)
+
     def mlp(self, block: Any) -> Mlp:
         def linear(path: str) -> Linear:
             return self.linear(*self.parameters(block.get_submodule(path)))
@@ -85,15 +92,13 @@ class _Reader:
             d_head=d_head,
             scale=attention.scaling,
             window=self.family.window(self.config, attention),
-            q_norm=self.norm(attention.q_norm) if hasattr(attention, "q_norm") else None,
-            k_norm=self.norm(attention.k_norm) if hasattr(attention, "k_norm") else None,
+            q_norm=self.norm(block.get_submodule(self.family.q_norm)) if self.family.q_norm else None,
+            k_norm=self.norm(block.get_submodule(self.family.k_norm)) if self.family.k_norm else None,
         )
 
 
-def convert(
-    original: Any, family: Family, tokenizer: Any, name: str, revision: str, like: Tensor, memory: float
-) -> Model:
-    """The engine's form of a model, on the device and in the dtype of `like`."""
+def convert(original: Any, family: Family, tokenizer: Any, name: str, revision: str, like: Tensor) -> Model:
+    """The engine's form of a model, on the device and in the dtype of `like`, with no memory yet set for batches."""
     config, base = original.config, original.base_model
     read = _Reader(family, config, like.device, like.dtype, original.num_parameters() < _MOST_PARAMETERS_TO_PACK)
     shape = {
@@ -107,11 +112,11 @@ def convert(
         graph=Graph(**shape),
         tokenizer=tokenizer,
         context=config.max_position_embeddings,
-        memory=memory,
+        memory=0,
         token_embedding=read.tensor(base.get_submodule(family.embed).weight),
         position_embedding=read.tensor(base.get_submodule(family.positions).weight) if family.positions else None,
         rotary=base.get_submodule(family.rotary) if family.rotary else None,
         blocks=tuple(read.block(block) for block in base.get_submodule(family.blocks)),
         final_norm=read.norm(base.get_submodule(family.final_norm)),
-        unembed=Linear(*read.parameters(original.get_output_embeddings())),
+        unembed=read.unembed(original.get_output_embeddings()),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from circuit_core.engine.families import Family, family_of
+from circuit_core.engine.models.names import hub_names
 from circuit_core.schema.errors import ModelError
 
 _SMALL_FILES = ["config.json", "tokenizer*", "special_tokens_map.json", "added_tokens.json", "vocab.json", "merges.txt"]
@@ -21,7 +22,7 @@ class ModelFiles:
     folder: Path
     revision: str  # the hub's commit, or a digest that changes with any file in a user's folder
     family: Family
-    on_hub: bool
+    repository: str | None  # its name on the hub; None for a user's folder
 
     @property
     def has_weights(self) -> bool:
@@ -30,8 +31,8 @@ class ModelFiles:
         return all((self.folder / part).exists() for part in parts)
 
     def fetch_weights(self) -> None:
-        if self.on_hub and not self.has_weights:
-            _download(self.name, self.revision, _WEIGHTS)
+        if self.repository and not self.has_weights:
+            _download(self.repository, self.revision, _WEIGHTS)
         if not self.has_weights:
             raise ModelError(
                 f"{self.name} has no complete safetensors weights, and pickled ones are never read because they can "
@@ -57,16 +58,24 @@ def _has_tokenizer(folder: Path) -> bool:
 
 def find_model(name: str | Path, revision: str | None = None) -> ModelFiles:
     folder, name = Path(name).expanduser(), str(name)
-    on_hub = not folder.is_dir()
-    if on_hub and (folder.is_absolute() or name.startswith(".")):
-        raise ModelError(f"There is no model folder {name}. Give a folder with config.json, or a hub name.")
-    if on_hub:
-        folder = _cached(name, revision) or _download(name, revision, _SMALL_FILES)
+    repository = None
+    if not folder.is_dir():
+        if folder.is_absolute() or name.startswith("."):
+            raise ModelError(f"There is no model folder {name}. Give a folder with config.json, or a hub name.")
+        repository, folder = _snapshot(hub_names(name), revision)
     try:
         config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError) as error:
         raise ModelError(f"{name} has no readable config.json, so it is not a Hugging Face model.") from error
-    return ModelFiles(name, folder, folder.name if on_hub else _digest(folder), family_of(name, config), on_hub)
+    revision = folder.name if repository else _digest(folder)
+    return ModelFiles(name, folder, revision, family_of(name, config), repository)
+
+
+def _snapshot(names: list[str], revision: str | None) -> tuple[str, Path]:
+    for name in names:
+        if folder := _cached(name, revision):
+            return name, folder
+    return names[-1], _download(names[-1], revision, _SMALL_FILES)
 
 
 def _digest(folder: Path) -> str:
@@ -90,7 +99,7 @@ def _cached(name: str, revision: str | None) -> Path | None:
 def _unknown(name: str) -> ModelError:
     return ModelError(
         f"{name!r} is neither a folder nor a model on the Hugging Face hub. Check the spelling, as in "
-        "'openai-community/gpt2'; for a private model, sign in first with `hf auth login`."
+        "'openai-community/gpt2' or 'gpt2-small'; for a private model, sign in first with `hf auth login`."
     )
 
 

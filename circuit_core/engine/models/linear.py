@@ -10,11 +10,13 @@ from torch import Tensor
 
 # On AMD processors PyTorch's default BLAS leaves AVX-512 unused; oneDNN, which it also ships, is twice as fast.
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+# Its operators are private to PyTorch, so they are called only in versions that have been tested.
+_TESTED_TORCH = "2.11" <= torch.__version__ < "2.14"
 _TYPICAL_ROWS = 256
 
 
 def uses_onednn(weight: Tensor) -> bool:
-    return _HAS_ONEDNN and weight.is_cpu and weight.dtype == torch.float32
+    return _HAS_ONEDNN and _TESTED_TORCH and weight.is_cpu and weight.dtype == torch.float32
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none", form: str = "") -> Tensor:

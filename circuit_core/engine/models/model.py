@@ -15,7 +15,7 @@ from torch import Tensor
 from circuit_core.engine.models.linear import Linear, Stack
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import ModelError
-from circuit_core.schema.manifest import ModelInfo
+from circuit_core.schema.model import ModelInfo
 
 
 def inverse_rms(x: Tensor, eps: float) -> Tensor:
@@ -109,7 +109,13 @@ class Block:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A loaded model. `cc.load_model` makes one."""
+    """A loaded model. `cc.load_model` makes one.
+
+    Attributes:
+        info: Its name, revision, family and shape.
+        graph: Its nodes and edges; `graph.edge_names` names the columns of `attribute`.
+        tokenizer: The Hugging Face tokenizer.
+    """
 
     info: ModelInfo
     graph: Graph

@@ -17,6 +17,5 @@ def scratch(name: str, device: torch.device, *shape: int) -> Tensor:
     if name not in rooms or len(rooms[name]) < size:
         rooms.pop(name, None)
         # Batches differ a little in size, and pages cost nothing until they are written.
-        with torch.inference_mode(False):
-            rooms[name] = torch.empty(size + size // 4, dtype=torch.float32, device=device)
+        rooms[name] = torch.empty(size + size // 4, dtype=torch.float32, device=device)
     return rooms[name][:size].view(shape)

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuit_core.analysis.clustering import medoids
-from circuit_core.schema.config import Method
+from circuit_core.schema.attribution import METHODS
 from circuit_core.studies.context import Context
 from circuit_core.studies.dcd.discovery import Discovery
 from circuit_core.studies.methods import CircuitFamily
-
-_LABELS = {"eap-ig": "EAP-IG", "eap": "EAP", "exact": "E-Act"}
-_ON_FEW_EXAMPLES: dict[str, Method] = {"exact": "exact", "eap-ig-few": "eap-ig"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +32,16 @@ def random_partition(study: Context, split: str, k: int) -> list[np.ndarray]:
 def baselines(study: Context, discovery: Discovery, clustered: RoutedCircuits) -> dict[str, RoutedCircuits]:
     wanted, k, scores = study.config.baseline_methods, len(discovery.main.members), discovery.scores
     candidates: dict[str, RoutedCircuits] = {}
-    for method in ("eap-ig", "eap"):
-        if method in wanted:
-            own = study.scores(study.examples.groups("train"), method)
-            candidates[method] = single(study, study.circuits_of(_LABELS[method], ["All"], [study.train], own))
-    if "exact" in wanted:
-        few = _spread_over_variants(study, study.config.baselines.exact_examples)
-        for name, how in _ON_FEW_EXAMPLES.items():
-            label = f"{_LABELS[how]} ({len(few)} examples)"
-            candidates[name] = single(study, study.circuits_of(label, ["All"], [few], study.scores([few], how)))
+    for name, method in METHODS.items():
+        if name in wanted and method.slow:
+            few = _spread_over_variants(study, study.config.baselines.exact_examples)
+            # EAP-IG on the same few examples shows how much of any difference is due to their number.
+            for key, how in {name: name, "eap-ig-few": "eap-ig"}.items():
+                label = f"{METHODS[how].label} ({len(few)} examples)"
+                candidates[key] = single(study, study.circuits_of(label, ["All"], [few], study.scores([few], how)))
+        elif name in wanted:
+            own = study.scores(study.examples.groups("train"), name)
+            candidates[name] = single(study, study.circuits_of(method.label, ["All"], [study.train], own))
     if "random" in wanted:
         candidates["random"] = single(study, study.random_edges())
     if "k-random" in wanted:

@@ -7,6 +7,7 @@ from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.measures import defined, integration_error
 from circuit_core.analysis.projection import project
 from circuit_core.analysis.routing import AttributionRouter, PromptRouter
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.results import ClusteringResult, DcdResults
 from circuit_core.studies.context import Context, Outcome
 from circuit_core.studies.dcd.baselines import RoutedCircuits, baselines
@@ -44,7 +45,7 @@ def dcd_study(study: Context) -> Outcome:
     clusters = describe_clusters(study, discovery)
     roles, arrays["role_scores"], from_input = role_scores(study, discovery)
     median_error = None
-    if config.attribution.method == "eap-ig":
+    if METHODS[config.attribution.method].sums_to_gap:
         columns["integration_error"] = integration_error(from_input, *examples.ends(np.arange(len(from_input))))
         median_error = defined(np.nanmedian(columns["integration_error"]))
     arrays |= study.head_arrays([cluster.typical[0] for cluster in clusters], main.members)
@@ -62,7 +63,7 @@ def dcd_study(study: Context) -> Outcome:
         methods=methods,
         clusterings={name: _clustering_result(study, each) for name, each in discovery.partitions.items()},
         clusters=clusters,
-        roles=[] if config.attribution.method == "exact" else roles,
+        roles=roles if METHODS[config.attribution.method].by_token else [],
         integration_error=median_error,
         unlike={"attribution": columns["unlike"][held_out].mean(), "prompt": columns["prompt_unlike"][held_out].mean()},
         checks=checks,

@@ -11,6 +11,7 @@ from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.figures.live_charts import landing_map, trial_bars
 from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.errors import DataError
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
@@ -45,7 +46,7 @@ def trial_of(run: Run, live: "LiveRun", typed: Typed) -> "Trial":
     except DataError as error:
         text.error(error)
         st.stop()
-    if run.config.attribution.method == "exact":
+    if METHODS[run.config.attribution.method].slow:
         reason = f"This run scores by exact patching: one pass of the model for each of {run.graph.n_edges:,} edges."
         agreed_or_stop(run, (typed, shown_size(run)), reason, live.seconds_for(pairs))
 

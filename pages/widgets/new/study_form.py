@@ -6,8 +6,10 @@ import streamlit as st
 
 from circuit_core.data.tasks.catalog import TASKS, VARIANTS
 from circuit_core.queries.quantities import size_label
-from circuit_core.schema.config import ALGORITHMS, SIZES, Baseline, Criterion, Dtype, Method, ModelConfig
+from circuit_core.schema.attribution import METHODS
+from circuit_core.schema.config import ALGORITHMS, SIZES, Criterion, ModelConfig, baseline_names
 from circuit_core.schema.errors import ConfigError
+from circuit_core.schema.model import Dtype
 from pages.widgets.new.fields import kept
 from pages.widgets.new.template import template_source
 from pages.widgets.new.uploads import file_sources
@@ -56,7 +58,7 @@ def _clustering() -> Table:
         ks = [*get_args(Criterion), *range(1, 41)]
         k = kept(st.selectbox, "K", "k", ks, format_func=lambda k: f"by {k}" if isinstance(k, str) else str(k))
         k_max = kept(st.number_input, "Largest K tried", "k-max", 2, 100, 10)
-    baselines = kept(st.multiselect, "Baselines", "baselines", get_args(Baseline), ["eap-ig", "k-random"])
+    baselines = kept(st.multiselect, "Baselines", "baselines", baseline_names(), ["eap-ig", "k-random"])
     checks = kept(st.checkbox, "Check whether the clusters are real", "checks", True)
     clustering = {"variants": [algorithm], "k": k, "k_max": k_max}
     return {"clustering": clustering, "baselines": {"methods": baselines}, "checks": {"enabled": checks}}
@@ -65,8 +67,8 @@ def _clustering() -> Table:
 def _options(study: Table) -> None:
     """Adds to `study`."""
     with st.container(horizontal=True):
-        method = kept(st.selectbox, "Attribution", "method", get_args(Method))
-        steps = kept(st.number_input, "Integration steps", "steps", 1, 200, 5, disabled=method != "eap-ig")
+        method = kept(st.selectbox, "Attribution", "method", list(METHODS))
+        steps = kept(st.number_input, "Integration steps", "steps", 1, 200, 5, disabled=not METHODS[method].uses_steps)
         size = kept(st.selectbox, "Headline size", "size", SIZES[:-1], SIZES.index(0.05), format_func=size_label)
     with st.container(horizontal=True):
         study["model"]["dtype"] = kept(st.selectbox, "Precision", "dtype", get_args(Dtype))
