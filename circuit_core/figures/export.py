@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -18,7 +19,8 @@ from circuit_core.reports.circuit_tables import edge_table
 from circuit_core.reports.csv_tables import run_tables, to_csv
 from circuit_core.reports.html_report import figures_of, report
 from circuit_core.reports.outline import outline
-from circuit_core.schema.errors import UserError
+from circuit_core.schema.errors import StoreError, UserError
+from circuit_core.store.exported import record_export
 from circuit_core.store.files import whole_file
 from circuit_core.store.run import Run
 
@@ -83,16 +85,28 @@ def _files(run: Run, formats: Sequence[str]) -> Iterator[tuple[str, bytes]]:
 
 
 def export_run(run: Run, folder: str | Path, formats: Sequence[str] = DEFAULT_FORMATS) -> list[Path]:
-    """Writes some of `FORMATS` under `folder`, each file whole or not at all, and returns their paths."""
-    paths = []
-    for name, content in _files(run, [formats] if isinstance(formats, str) else formats):
-        paths.append(Path(folder) / name)
-        try:
-            with whole_file(paths[-1]) as file:
-                file.write(content)
-        except OSError as error:
-            raise UserError(f"Could not write {paths[-1]}: {error.strerror}. Choose another folder.") from error
+    """Writes some of `FORMATS` under `folder`, each file whole or not at all, and returns their paths.
+
+    What an earlier export of other results left there is removed. Files that you added or edited stay.
+    """
+    folder, paths, finished = Path(folder), [], False
+    try:
+        for name, content in _files(run, [formats] if isinstance(formats, str) else formats):
+            _write(folder / name, content)
+            paths.append(folder / name)
+        finished = True
+    finally:
+        with suppress(StoreError):  # a read-only store must not stop an export
+            record_export(run, folder, paths, remove_stale=finished)
     return paths
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        with whole_file(path) as file:
+            file.write(content)
+    except OSError as error:
+        raise UserError(f"Could not write {path}: {error.strerror}. Choose another folder.") from error
 
 
 def export_zip(run: Run, formats: Sequence[str]) -> bytes:

@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.app_driver import serve
+from circuit_core.compute.jobs import list_jobs
 from circuit_core.queries.quantities import percent
 from circuit_core.store.library import open_named
 from circuit_core.store.paths import HOME_VARIABLE
-from circuit_core.studies.running.jobs import list_jobs
 
 DCD, CROSS, MIXTURE = "demo/all-tasks", "demo/ioi-variants", "demo/mixture"
 PAGES = ["", "clusters", "faithfulness", "circuits", "generalization", "example"]

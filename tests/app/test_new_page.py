@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.synthetic_run import synthetic_run
+from circuit_core.compute.jobs import list_jobs
 from circuit_core.data.sample import sample_csv
 from circuit_core.data.sources import named_sources
 from circuit_core.store.library import open_named
-from circuit_core.studies.running.jobs import list_jobs
 from circuit_core.studies.running.study_file import load_study
 
 PATIENCE = 90_000  # milliseconds, for what imports torch

@@ -8,13 +8,18 @@ import pytest
 from small_studies import small_study
 
 from benchmarks.synthetic_run import synthetic_run
-from circuit_core.studies.running.jobs import list_jobs, start_job, unclaimed_name
+from circuit_core.compute.jobs import list_jobs, unclaimed_name
+from circuit_core.store.library import delete_run, open_named, rename_run
+from circuit_core.studies.running.jobs import resume_job, start_job
 from circuit_core.studies.running.study_file import load_study
 
 
 @pytest.fixture
 def start(store, tiny_model_folder):
-    yield lambda name="job", model=tiny_model_folder: start_job(load_study(small_study(model, name=name)))
+    def started(model=tiny_model_folder, **tables):
+        return start_job(load_study(small_study(model, name="job", **tables)))
+
+    yield started
     for job in list_jobs():
         job.dismiss()
 
@@ -24,7 +29,7 @@ def pid_of(job):
 
 
 def ended(job):
-    for _ in range(1200):
+    for _ in range(6000):
         if (status := job.status()).state != "running":
             return status
         time.sleep(0.05)
@@ -33,11 +38,28 @@ def ended(job):
 
 def test_a_job_takes_no_name_that_a_run_or_a_running_job_has(start):
     synthetic_run("job", 30, k=2)
-    first, second = start(), start()
+    first, second = start(), start(seed=1)
     assert [job.config.name for job in list_jobs()] == ["job-3", "job-2"]
     assert first.status().state == second.status().state == "running"
     first.cancel()
     assert unclaimed_name("job") == "job-2"
+
+
+def test_asking_twice_starts_one_job(start):
+    synthetic_run("job", 30, k=2)
+    assert [start(), start()] == list_jobs() * 2
+
+
+def test_a_job_leaves_a_run_that_took_its_name_and_follows_its_own(start):
+    other = synthetic_run("other", 30, k=2)
+    job = start(kind="cross-dataset")
+    rename_run("other", "job")
+    assert job.run() is None and ended(job).state == "done"
+    assert (open_named("job").id, job.run().name) == (other.id, "job-2")
+    rename_run("job-2", "renamed")
+    assert job.run().name == "renamed"
+    delete_run("renamed")
+    assert job.run() is None
 
 
 def test_cancel_ends_the_process_and_two_resumes_start_one_job(start):
@@ -45,8 +67,8 @@ def test_cancel_ends_the_process_and_two_resumes_start_one_job(start):
     pid = pid_of(job)
     job.cancel()
     assert job.status().state == "cancelled" and not psutil.pid_exists(pid)
-    job.resume()
-    job.resume()
+    resume_job(job)
+    resume_job(job)
     (successor,) = list_jobs()
     assert successor.id != job.id and successor.config == job.config
     assert successor.status().state == "running"
@@ -72,7 +94,7 @@ def test_a_process_that_took_over_the_number_is_not_the_job(start):
 
 
 def test_a_damaged_record_hides_no_other_job(start):
-    jobs = [start(), start()]
+    jobs = [start(), start(seed=1)]
     for job in jobs:
         job.cancel()
     (jobs[0].folder / "study.json").write_text("{")

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from circuit_core.compute.jobs import Job, JobStatus, list_jobs
 from circuit_core.queries.quantities import duration
-from circuit_core.store.library import list_runs
-from circuit_core.studies.running.jobs import Job, JobStatus, list_jobs
+from circuit_core.studies.running.jobs import resume_job
 from pages.widgets.shell import text, view
 
 REFRESH_SECONDS = 1
@@ -20,16 +20,19 @@ def _progress(status: JobStatus) -> str:
 
 
 def _card(job: Job, status: JobStatus) -> None:
-    name, running = job.config.name, status.state == "running"
+    run, running = job.run(), status.state == "running"
+    name = run.name if run else job.config.name
     with st.container(border=True, key=f"job-{job.id}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.html(f"<p class='plain'>{text.tag('b', name)}&emsp;{text.tag('span', _progress(status), 'muted')}</p>")
             if running:
                 st.button("Cancel", key=f"cancel-{job.id}", icon=":material/stop_circle:", on_click=job.cancel)
             elif status.state != "done":
-                st.button("Resume", key=f"resume-{job.id}", icon=":material/play_arrow:", on_click=job.resume)
-            elif name not in [entry.name for entry in list_runs()]:
-                st.badge("Since renamed or deleted", color="gray")
+                st.button(
+                    "Resume", key=f"resume-{job.id}", icon=":material/play_arrow:", on_click=resume_job, args=(job,)
+                )
+            elif not run:
+                st.badge("Since deleted", color="gray")
             elif st.button("Open the run", key=f"open-{job.id}", icon=":material/arrow_forward:", type="primary"):
                 view.go("overview", run=name)
             if not running:

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from circuit_core.compute.jobs import running_job, unclaimed_name
 from circuit_core.queries.quantities import decimal, duration, listed, percent, size_on_disk
 from circuit_core.queries.variants import LOW_MARK, variant_name
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import LOW_ACCURACY, Accuracy
 from circuit_core.store.cache import digest
-from circuit_core.studies.running.jobs import start_job, unclaimed_name
+from circuit_core.studies.running.jobs import start_job
 from circuit_core.studies.running.study_file import load_study, to_toml
 from pages.widgets.new.fields import kept
 from pages.widgets.shell import panels, text
@@ -105,6 +106,9 @@ def _ask(config: StudyConfig) -> None:
 
 
 def _buttons(config: StudyConfig, previewed: bool, ready: bool) -> None:
+    if job := running_job(config):
+        text.plain(f"This study is running, as {job.config.name}.", "muted")
+        ready = False
     with st.container(horizontal=True):
         st.button(
             "Preview", type="primary", icon=":material/search:", on_click=_ask, args=(config,), disabled=previewed
@@ -122,9 +126,8 @@ def _buttons(config: StudyConfig, previewed: bool, ready: bool) -> None:
 
 def launch_panel(config: StudyConfig) -> None:
     """Once asked for, the preview follows the form, until another model is chosen or the study starts."""
-    if (name := unclaimed_name(config.name)) != config.name:
+    if not running_job(config) and (name := unclaimed_name(config.name)) != config.name:
         text.plain(f"{config.name} is taken, so this run will be {name}.", "muted")
-        config = config.model_copy(update={"name": name})
     if st.session_state.get(_ASKED) != config.model:
         _buttons(config, previewed=False, ready=True)
         text.plain(
