@@ -53,7 +53,8 @@ def _check_source(name: str, source: Any, ids: Tensor, exact: Tensor, rounded: b
     if not error <= tolerance:
         raise ModelError(
             f"{name} is refused: its logits differ by {error:.1%} from those of its weights alone, which are all that "
-            "the engine reads. Remove any hooks or adapters from it."
+            "the engine reads. Remove any hooks or adapters from it. For a bridge in compatibility mode, give the "
+            "model's name instead."
         )
 
 
