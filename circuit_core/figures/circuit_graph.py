@@ -17,6 +17,7 @@ from circuit_core.schema.errors import UserError
 
 RAISES, LOWERS = Kind("raises the metric", style.POSITIVE), Kind("lowers it", style.NEGATIVE)
 SHARED = Kind("shared", style.NEUTRAL)
+UNSIGNED = Kind("its file does not say whether it raises the metric", style.NEUTRAL)
 _DEFAULT = Look()
 
 
@@ -32,7 +33,17 @@ def _strength(scores: np.ndarray) -> np.ndarray:
     return np.sqrt(magnitude / (magnitude.max(initial=0) or 1))
 
 
-def _sign(score: float) -> Kind:
+def _legend(signed: bool) -> tuple[Kind, ...]:
+    return (RAISES, LOWERS) if signed else (UNSIGNED,)
+
+
+def score_text(score: float, signed: bool, digits: int = 3) -> str:
+    return f"{score:+.{digits}g}" if signed else f"±{score:.{digits}g}"
+
+
+def _sign(score: float, signed: bool) -> Kind:
+    if not signed:
+        return UNSIGNED
     return LOWERS if score < 0 else RAISES
 
 
@@ -43,14 +54,16 @@ def _caption(drawn: int, whole: int) -> str:
     return f"<b>{count} edges drawn</b>" + ("" if drawn == whole else ": the strongest that connect")
 
 
-def circuit_figure(graph: Graph, scores: np.ndarray, circuit: Circuit, look: Look = _DEFAULT) -> go.Figure:
+def circuit_figure(
+    graph: Graph, scores: np.ndarray, circuit: Circuit, look: Look = _DEFAULT, signed: bool = True
+) -> go.Figure:
     """The strongest connected edges of `circuit`, saying how many of how many. `scores` is [edge]."""
     edges = strongest_connected(circuit, scores, look.edges, _node(graph, look))
     strokes = [
-        Stroke(edge, strength, _sign(scores[edge]), f"score {scores[edge]:+.3g}")
+        Stroke(edge, strength, _sign(scores[edge], signed), f"score {score_text(scores[edge], signed)}")
         for edge, strength in zip(edges.tolist(), _strength(scores[edges]).tolist(), strict=True)
     ]
-    return draw(graph, strokes, (RAISES, LOWERS), _caption(len(edges), len(circuit)), look)
+    return draw(graph, strokes, _legend(signed), _caption(len(edges), len(circuit)), look)
 
 
 def comparison_figure(
@@ -61,6 +74,7 @@ def comparison_figure(
     colours: tuple[str, str] = (style.cluster_colour(0), style.cluster_colour(1)),
     look: Look = _DEFAULT,
     only: Literal[0, 1] | None = None,
+    signed: tuple[bool, bool] = (True, True),
 ) -> go.Figure:
     """Two circuits in one picture: shared edges in grey, and each one's own in its colour.
 
@@ -76,15 +90,15 @@ def comparison_figure(
     for edge, inside, weight in zip(edges.tolist(), held.T, strength.tolist(), strict=True):
         kind: Kind | None = SHARED if inside.all() else own[inside.argmax()]
         if only is not None:
-            kind = _sign(scores[only][edge]) if inside[only] else None
+            kind = _sign(scores[only][edge], signed[only]) if inside[only] else None
         lines = (
-            f"{style.wrapped(name, 44, 1)}: {f'{values[edge]:+.3g}' if has else 'not in the circuit'}"
-            for name, values, has in zip(names, scores, inside, strict=True)
+            f"{style.wrapped(name, 44, 1)}: {score_text(values[edge], known) if has else 'not in the circuit'}"
+            for name, values, known, has in zip(names, scores, signed, inside, strict=True)
         )
         strokes.append(Stroke(edge, weight, kind, "<br>".join(lines)))
     if only is not None:
         caption = f"<b>{held[only].sum():,} of {len(circuits[only]):,} edges drawn</b>"
-        return draw(graph, strokes, (RAISES, LOWERS), f"{caption}: {style.wrapped(names[only], 60, 1)}", look)
+        return draw(graph, strokes, _legend(signed[only]), f"{caption}: {style.wrapped(names[only], 60, 1)}", look)
     shared = np.count_nonzero(a.mask & b.mask)
     caption = (
         f"<b>{len(edges):,} of {len(a) + len(b) - shared:,} edges drawn</b>: the strongest of {shared:,} shared, "

@@ -43,9 +43,18 @@ def picture(
     """One circuit, or two compared, with the user's notes on its nodes."""
     look = replace(look or Look(), notes=read_notes(run).nodes)
     if other is None:
-        return circuit_figure(run.graph, shown.scores, shown.circuit, look)
+        return circuit_figure(run.graph, shown.scores, shown.circuit, look, shown.signed)
     scores, circuits = (shown.scores, other.scores), (shown.circuit, other.circuit)
-    return comparison_figure(run.graph, scores, circuits, (shown.name, other.name), colours(shown, other), look, only)
+    return comparison_figure(
+        run.graph,
+        scores,
+        circuits,
+        (shown.name, other.name),
+        colours(shown, other),
+        look,
+        only,
+        (shown.signed, other.signed),
+    )
 
 
 def colour_of(shown: NamedCircuit) -> str:

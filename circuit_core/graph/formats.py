@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 500_000_000  # three times Llama-3.1-8B's
 MAX_EDGES = 50_000_000
+UNSIGNED = {"sign": "unknown"}  # in a file's `about`, where its scores are only magnitudes
 _LEAST_SCORE = np.float32(1e-30)  # what stands for zero: far from where float32 may flush to zero
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -116,6 +117,7 @@ class _Edge(TypedDict):
 
 class _File(TypedDict):
     cfg: _Shape
+    about: NotRequired[Any]
     nodes: NotRequired[dict[str, _Node | bool]]
     edges: Annotated[dict[str, _Edge], Field(min_length=1, fail_fast=True)]
 
@@ -146,8 +148,23 @@ def _parse(source: str | Path | bytes) -> _File:
         raise UserError(f"The circuit file is not JSON ({error}). {expected} A .pt file is not read.") from None
 
 
+class CircuitFile(NamedTuple):
+    """`signed` is whether a positive score is known to mean that the edge raises the metric.
+
+    Only our own files say so. The library's sign follows its user's choice of a metric or a loss, which it omits.
+    """
+
+    circuit: Circuit
+    scores: np.ndarray
+    signed: bool
+
+
 def read_circuit(source: str | Path | bytes) -> tuple[Circuit, np.ndarray]:
     """The edges marked `in_graph` in the EAP-IG library's JSON, and a score for each edge; zero where it has none."""
+    return read_circuit_file(source)[:2]
+
+
+def read_circuit_file(source: str | Path | bytes) -> CircuitFile:
     file = _parse(source)
     shape, edges = file["cfg"], file["edges"]
     graph = Graph(shape["n_layers"], shape["n_heads"], shape["d_model"], shape["parallel_attn_mlp"])
@@ -161,4 +178,7 @@ def read_circuit(source: str | Path | bytes) -> tuple[Circuit, np.ndarray]:
         raise UserError(f"The circuit file gives {graph.names_of(repeated)[0]!r} twice. Keep one.")
     scores = np.zeros(graph.n_edges, dtype=np.float32)
     scores[indices] = [edge.get("attribution", edge["score"]) for edge in edges.values()]
-    return Circuit.from_indices(graph, indices[[edge["in_graph"] for edge in edges.values()]]), scores
+    circuit = Circuit.from_indices(graph, indices[[edge["in_graph"] for edge in edges.values()]])
+    # We write `about`, and no `score` under zero.
+    about, is_ranking = file.get("about"), all(edge["score"] > 0 for edge in edges.values())
+    return CircuitFile(circuit, scores, is_ranking and isinstance(about, dict) and about | UNSIGNED != about)

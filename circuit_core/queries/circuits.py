@@ -21,6 +21,7 @@ class NamedCircuit:
     number: int = 0
     size: float = 0
     cluster: int | None = None
+    signed: bool = True  # otherwise `scores` are magnitudes, from a file whose convention is unknown
 
 
 def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:

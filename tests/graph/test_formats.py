@@ -9,7 +9,7 @@ import pytest
 
 from circuit_core.graph import formats
 from circuit_core.graph.circuit import Circuit, top_edges
-from circuit_core.graph.formats import read_circuit, to_eap_json, to_graphml
+from circuit_core.graph.formats import UNSIGNED, read_circuit, read_circuit_file, to_eap_json, to_graphml
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.errors import UserError
@@ -126,3 +126,12 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "MAX_FILE_BYTES", 10)
     with pytest.raises(UserError, match="over the limit"):
         read_circuit(file_with({"m0->logits": KEPT}))
+
+
+def test_only_our_own_files_vouch_for_their_signs():
+    theirs = file_with({"m0->logits": {"score": -2.0, "in_graph": True}})
+    circuit, scores, signed = read_circuit_file(theirs)
+    assert (scores.min(), signed) == (-2, False)
+    assert not read_circuit_file(file_with({"m0->logits": KEPT})).signed
+    assert read_circuit_file(to_eap_json(circuit, scores)).signed
+    assert not read_circuit_file(to_eap_json(circuit, abs(scores), **UNSIGNED)).signed
