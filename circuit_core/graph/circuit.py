@@ -160,6 +160,11 @@ def top_edges(graph: Graph, scores: np.ndarray, size: float = 0.05, *, connected
     return circuit.connected() if connected else circuit
 
 
+def circuit_at(graph: Graph, scores: np.ndarray, size: float, *, per_size: bool) -> Circuit:
+    """A method's circuit at one size. Scores made for that size alone, as by refinement, are zero outside it."""
+    return Circuit(graph, scores != 0).connected() if per_size else top_edges(graph, scores, size)
+
+
 def jaccard(a: Circuit, b: Circuit) -> float:
     """Shared edges over all edges of the two; two empty circuits are equal."""
     union = np.count_nonzero(a.mask | b.mask)

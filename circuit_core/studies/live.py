@@ -175,10 +175,10 @@ class LiveRun:
         except InvalidRows as error:
             cause, tokenizer = error.problems[0].cause, self.bench.lazy_model.tokenizer
             lines = [f"This pair cannot be used: {cause}."]
-            for prompt in (example.clean, example.corrupted) * ("unequal token lengths" in cause):
-                tokens = tokenizer.encode(prompt, add_special_tokens=False)
-                start = ["(start)"] * self.run.config.model.bos
-                lines.append(" · ".join(start + [tokenizer.decode([token]).strip() for token in tokens]))
+            prompts = [tokenizer.encode(text, add_special_tokens=False) for text in (example.clean, example.corrupted)]
+            if all(prompts) and len(prompts[0]) != len(prompts[1]):
+                start = ["(start)"] if self.run.config.model.bos else []
+                lines += [" · ".join(start + [tokenizer.decode([token]).strip() for token in ids]) for ids in prompts]
             raise DataError("\n".join(lines)) from None
 
     def _faithfulness(self, pair: Pair, found: Evaluation) -> list[float | None]:

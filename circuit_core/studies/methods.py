@@ -8,7 +8,7 @@ import numpy as np
 
 from circuit_core.analysis import measures
 from circuit_core.compute.workbench import Workbench
-from circuit_core.graph.circuit import Circuit, overlap_matrix, top_edges
+from circuit_core.graph.circuit import Circuit, circuit_at, overlap_matrix
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.config import SIZES
 from circuit_core.schema.manifest import CircuitSet
@@ -28,9 +28,8 @@ class CircuitFamily:
     scores: np.ndarray | Mapping[float, np.ndarray]
 
     def circuit(self, graph: Graph, index: int, size: float) -> Circuit:
-        if isinstance(self.scores, np.ndarray):
-            return top_edges(graph, self.scores[index], size)
-        return Circuit(graph, self.scores[size][index] != 0).connected()
+        scores = self.scores if isinstance(self.scores, np.ndarray) else self.scores[size]
+        return circuit_at(graph, scores[index], size, per_size=isinstance(self.scores, Mapping))
 
     def overlaps(self, graph: Graph, size: float) -> Matrix:
         assert isinstance(self.scores, np.ndarray)

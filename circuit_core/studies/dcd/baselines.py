@@ -15,14 +15,14 @@ from circuit_core.studies.methods import CircuitFamily
 class RoutedCircuits:
     """A method's circuits, and the one that each held-out example gets: by its attribution, or by its prompt."""
 
-    found: CircuitFamily
+    family: CircuitFamily
     route: np.ndarray
     prompt_route: np.ndarray | None = None
 
 
-def single(study: Context, found: CircuitFamily) -> RoutedCircuits:
+def single(study: Context, family: CircuitFamily) -> RoutedCircuits:
     only = np.zeros(len(study.held_out), dtype=np.int64)
-    return RoutedCircuits(found, only, only)
+    return RoutedCircuits(family, only, only)
 
 
 def random_partition(study: Context, split: str, k: int) -> list[np.ndarray]:
@@ -46,13 +46,13 @@ def baselines(study: Context, discovery: Discovery, clustered: RoutedCircuits) -
         candidates["random"] = single(study, study.random_edges())
     if "k-random" in wanted:
         names = [f"R{number}" for number in range(1, k + 1)]
-        found = study.circuits_of("K-Random", names, random_partition(study, "train", k), scores)
+        family = study.circuits_of("K-Random", names, random_partition(study, "train", k), scores)
         route = study.rng("random route").integers(k, size=len(study.held_out))
-        candidates["k-random"] = RoutedCircuits(found, route, route)
+        candidates["k-random"] = RoutedCircuits(family, route, route)
     if "k-representative" in wanted:
         chosen = study.train[medoids(discovery.main.labels[study.train], discovery.bits[study.train])]
-        found = study.circuits_of("K-Representative", clustered.found.names, list(chosen[:, None]), scores)
-        candidates["k-representative"] = RoutedCircuits(found, clustered.route, clustered.prompt_route)
+        family = study.circuits_of("K-Representative", clustered.family.names, list(chosen[:, None]), scores)
+        candidates["k-representative"] = RoutedCircuits(family, clustered.route, clustered.prompt_route)
     return candidates
 
 

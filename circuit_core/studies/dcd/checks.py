@@ -24,8 +24,8 @@ def _faithfulness(study: Context, step: str, rows: np.ndarray, circuits: list[Ci
     return faithfulness(patched, *study.examples.ends(rows))
 
 
-def _own(partition: Clustering, rows: np.ndarray, label: int) -> np.ndarray:
-    return rows[partition.labels[rows] == label]
+def _own(clustering: Clustering, rows: np.ndarray, label: int) -> np.ndarray:
+    return rows[clustering.labels[rows] == label]
 
 
 def run_checks(study: Context, discovery: Discovery, main: Measured, k_random: Measured) -> Checks:
@@ -50,7 +50,7 @@ def _second_corruption(study: Context, main: Clustering) -> float | None:
     pairs, every = [pair for row in rows if (pair := second[row])], np.arange(len(rows))
     scores = study.bench.scores(pairs, [every], config.attribution.method, config.attribution.steps)
     bits, reductions = features_of(study, scores, every)
-    _, features = reductions[reduction_kind(main.variant)]
+    _, features = reductions[reduction_kind(main.algorithm)]
     again = DCD.from_config(config.clustering).set_params(k=min(k, count_distinct(features)))
     return agreement(main.labels[rows], again.fit_features(features, bits).labels_)
 

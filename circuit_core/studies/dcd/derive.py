@@ -6,15 +6,15 @@ from circuit_core.store.run import Run
 from circuit_core.studies.running.study_file import load_study
 
 
-def reclustered(run: Run, variant: Algorithm, k: int) -> StudyConfig:
+def reclustered(run: Run, algorithm: Algorithm, k: int) -> StudyConfig:
     """The run's study with another clustering, less its slow parts: refinement and the costlier baselines."""
     config = run.config
-    jaccard_applies = config.clustering.distance != "jaccard" or variant == "agglomerative-svd"
+    jaccard_applies = config.clustering.distance != "jaccard" or algorithm == "agglomerative-svd"
     return load_study(
         config,
-        name=free_name(f"{run.name.removeprefix('demo/')}-{variant}-k{k}"),
-        title=f"{config.title or run.name} ({variant}, K = {k})",
-        clustering={"variants": [variant], "k": k} | ({} if jaccard_applies else {"distance": "euclidean"}),
+        name=free_name(f"{run.name.removeprefix('demo/')}-{algorithm}-k{k}"),
+        title=f"{config.title or run.name} ({algorithm}, K = {k})",
+        clustering={"variants": [algorithm], "k": k} | ({} if jaccard_applies else {"distance": "euclidean"}),
         baselines={"methods": [name for name in config.baselines.methods if name in ("eap-ig", "k-random")]},
         refinement={"sizes": []},
     )

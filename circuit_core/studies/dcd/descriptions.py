@@ -51,7 +51,7 @@ def _checked(study: Context, discovery: Discovery) -> list[dict]:
     stability = cluster_stability(
         main.features[train],
         main.labels[train],
-        main.variant,
+        main.algorithm,
         config.clustering,
         resamples,
         config.seed,

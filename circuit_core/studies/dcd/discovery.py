@@ -18,7 +18,7 @@ from circuit_core.studies.methods import CircuitFamily
 class Clustering:
     """One algorithm's clusters. `labels` has every example's: fitted on the training split, and routed elsewhere."""
 
-    variant: Algorithm
+    algorithm: Algorithm
     features: np.ndarray
     curves: KCurves
     labels: np.ndarray
@@ -31,11 +31,11 @@ class Discovery:
     scores: Scores
     bits: np.ndarray
     reductions: dict[ReductionKind, tuple[Reduction, np.ndarray]]
-    partitions: dict[str, Clustering]  # by method
+    clusterings: dict[str, Clustering]  # by method
 
     @property
     def main(self) -> Clustering:
-        return next(iter(self.partitions.values()))
+        return next(iter(self.clusterings.values()))
 
 
 def discover(study: Context) -> Discovery:
@@ -45,19 +45,19 @@ def discover(study: Context) -> Discovery:
     scores = study.scores(study.examples.groups())
     study.bench.progress.step("Clustering")
     bits, reductions = features_of(study, scores, train)
-    partitions = {}
-    for variant in dict.fromkeys(settings.variants):
-        _, features = reductions[reduction_kind(variant)]
-        dcd = DCD.from_config(settings, variant)
+    clusterings = {}
+    for algorithm in dict.fromkeys(settings.variants):
+        _, features = reductions[reduction_kind(algorithm)]
+        dcd = DCD.from_config(settings, algorithm)
         labels = dcd.label_splits(features, bits, train)
-        curves = dcd.curves_ or k_curves(features[train], variant, settings, bits[train])  # stored for a fixed K too
+        curves = dcd.curves_ or k_curves(features[train], algorithm, settings, bits[train])  # stored for a fixed K too
 
         # Stage 2: discover a circuit within each group.
         members = [train[labels[train] == label] for label in range(dcd.k_)]
         names = [f"C{number}" for number in range(1, len(members) + 1)]
-        circuits = study.circuits_of(f"DCD ({ALGORITHMS[variant]})", names, members, scores)
-        partitions[f"dcd-{variant}"] = Clustering(variant, features, curves, labels, members, circuits)
-    return Discovery(scores, bits, reductions, partitions)
+        circuits = study.circuits_of(f"DCD ({ALGORITHMS[algorithm]})", names, members, scores)
+        clusterings[f"dcd-{algorithm}"] = Clustering(algorithm, features, curves, labels, members, circuits)
+    return Discovery(scores, bits, reductions, clusterings)
 
 
 def features_of(

@@ -24,7 +24,7 @@ def refined_methods(
     budgets = {size: study.graph.edges_at(size) for size in settings.sizes}
     own_val = [val[main.labels[val] == label] for label in range(k)]
     clusters = _refine(study, "DCD, refined", main.circuits, main.members, own_val, budgets)
-    methods = {"dcd-refined": replace(candidates[f"dcd-{main.variant}"], found=clusters)}
+    methods = {"dcd-refined": replace(candidates[f"dcd-{main.algorithm}"], family=clusters)}
     if not settings.controls:
         return methods
 
@@ -39,8 +39,8 @@ def refined_methods(
 
     size = min(budgets, key=lambda size: abs(np.log(size / _K_RANDOM_SIZE)))
     parts = random_partition(study, "train", k), random_partition(study, "val", k)
-    random = _refine(study, "K-Random, refined", candidates["k-random"].found, *parts, {size: budgets[size]})
-    return methods | {"k-random-refined": replace(candidates["k-random"], found=random)}
+    random = _refine(study, "K-Random, refined", candidates["k-random"].family, *parts, {size: budgets[size]})
+    return methods | {"k-random-refined": replace(candidates["k-random"], family=random)}
 
 
 def _refine(

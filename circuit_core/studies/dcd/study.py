@@ -23,23 +23,23 @@ Columns = dict[str, np.ndarray]
 def dcd_study(study: Context) -> Outcome:
     config, examples, held_out = study.config, study.examples, study.held_out
     discovery = discover(study)
-    main, primary = discovery.main, next(iter(discovery.partitions))
+    main, primary = discovery.main, next(iter(discovery.clusterings))
     study.plan(len(main.members))
 
     activations = study.bench.activations(examples.pairs)
     columns, arrays = _routers(study, discovery, activations)
-    candidates = {name: _clustered(study, each, activations) for name, each in discovery.partitions.items()}
+    candidates = {name: _clustered(study, each, activations) for name, each in discovery.clusterings.items()}
     candidates |= baselines(study, discovery, candidates[primary])
     candidates |= refined_methods(study, discovery, candidates)
 
     measured, methods = {}, {}
     for name, candidate in candidates.items():
-        measured[name] = study.measure(candidate.found)
+        measured[name] = study.measure(candidate.family)
         methods[name] = summarise(
             measured[name], examples, held_out, config.sizes, candidate.route, candidate.prompt_route
         )
         if config.checks.enabled and name in (primary, "dcd-refined"):
-            methods[name] = methods[name].model_copy(update={"knockout": knockouts(study, main, candidate.found)})
+            methods[name] = methods[name].model_copy(update={"knockout": knockouts(study, main, candidate.family)})
     checks = run_checks(study, discovery, measured[primary], measured["k-random"]) if config.checks.enabled else None
 
     clusters = describe_clusters(study, discovery)
@@ -51,7 +51,7 @@ def dcd_study(study: Context) -> Outcome:
     arrays |= study.head_arrays([cluster.typical[0] for cluster in clusters], main.members)
     arrays |= discovery.scores.top() | {"bits": discovery.bits}
     arrays |= {f"features/{kind}": features for kind, (_, features) in discovery.reductions.items()}
-    arrays |= {f"labels/{name}": partition.labels for name, partition in discovery.partitions.items()}
+    arrays |= {f"labels/{name}": clustering.labels for name, clustering in discovery.clusterings.items()}
     arrays |= {f"route/{name}": candidate.route for name, candidate in candidates.items()}
 
     study.bench.progress.step("Drawing the map")
@@ -61,7 +61,7 @@ def dcd_study(study: Context) -> Outcome:
         k=len(clusters),
         primary=primary,
         methods=methods,
-        clusterings={name: _clustering_result(study, each) for name, each in discovery.partitions.items()},
+        clusterings={name: _clustering_result(study, each) for name, each in discovery.clusterings.items()},
         clusters=clusters,
         roles=roles if METHODS[config.attribution.method].by_token else [],
         integration_error=median_error,
@@ -71,25 +71,25 @@ def dcd_study(study: Context) -> Outcome:
     return Outcome(results, examples.table.assign(**columns), measured, arrays)
 
 
-def _prompt_router(study: Context, partition: Clustering, activations: np.ndarray) -> PromptRouter:
-    return PromptRouter.fit(activations, study.train, partition.labels[study.train], study.examples.rows("val"))
+def _prompt_router(study: Context, clustering: Clustering, activations: np.ndarray) -> PromptRouter:
+    return PromptRouter.fit(activations, study.train, clustering.labels[study.train], study.examples.rows("val"))
 
 
-def _clustered(study: Context, partition: Clustering, activations: np.ndarray) -> RoutedCircuits:
-    by_prompt = _prompt_router(study, partition, activations).route(activations[study.held_out])
-    return RoutedCircuits(partition.circuits, partition.labels[study.held_out], by_prompt.cluster)
+def _clustered(study: Context, clustering: Clustering, activations: np.ndarray) -> RoutedCircuits:
+    by_prompt = _prompt_router(study, clustering, activations).route(activations[study.held_out])
+    return RoutedCircuits(clustering.circuits, clustering.labels[study.held_out], by_prompt.cluster)
 
 
 def _routers(study: Context, discovery: Discovery, activations: np.ndarray) -> tuple[Columns, Columns]:
     """What the routers say of every example, and the arrays that let them route a new one."""
     main, train, val = discovery.main, study.train, study.examples.rows("val")
-    distance = distance_of(main.variant, study.config.clustering)
+    distance = distance_of(main.algorithm, study.config.clustering)
     router = AttributionRouter.fit(main.features, discovery.bits, train, main.labels[train], val, distance)
     prompt_router = _prompt_router(study, main, activations)
     routing, by_prompt = router.route(main.features, discovery.bits), prompt_router.route(activations)
     columns = vars(routing) | {f"prompt_{name}": value for name, value in vars(by_prompt).items()}
     stored = {
-        "reduction": discovery.reductions[reduction_kind(main.variant)][0].arrays(),
+        "reduction": discovery.reductions[reduction_kind(main.algorithm)][0].arrays(),
         "router": router.arrays(),
         "prompt_router": prompt_router.arrays(),
     }
@@ -97,8 +97,8 @@ def _routers(study: Context, discovery: Discovery, activations: np.ndarray) -> t
     return columns | {"cluster": main.labels}, arrays
 
 
-def _clustering_result(study: Context, partition: Clustering) -> ClusteringResult:
-    table, labels = study.examples.table.iloc[study.train], partition.labels[study.train]
+def _clustering_result(study: Context, clustering: Clustering) -> ClusteringResult:
+    table, labels = study.examples.table.iloc[study.train], clustering.labels[study.train]
     categories = {"task": table["task"], "variant": table["task"] + "/" + table["variant"]}
     purities = {name: purity(labels, values.tolist()) for name, values in categories.items()}
-    return ClusteringResult(k=len(partition.members), curves=partition.curves, purity=purities)
+    return ClusteringResult(k=len(clustering.members), curves=clustering.curves, purity=purities)
