@@ -31,7 +31,7 @@ if section == "evidence":
     evidence_section(run)
     st.stop()
 
-own_variant, most = run.config.clustering.variants[0], max(run.config.clustering.k_max, results.k)
+own_algorithm, most = run.config.clustering.variants[0], max(run.config.clustering.k_max, results.k)
 with controls():
     if section == "map":
         titles = colourings(run)
@@ -40,7 +40,7 @@ with controls():
         view.field(st.text_input, "Search", "search", words, clears=["rows"], placeholder="in prompts", width=170)
         view.control(st.segmented_control, "Pointer", "tool", ["click", "lasso"], format_func=str.capitalize)
     options = {"clears": ["group"], "format_func": ALGORITHMS.get, "width": 200}
-    variant = view.control(st.selectbox, "Algorithm", "algorithm", list(ALGORITHMS), own_variant, **options)
+    algorithm = view.control(st.selectbox, "Algorithm", "algorithm", list(ALGORITHMS), own_algorithm, **options)
     k = view.number("k", 1, most, results.k)
     view.field(st.number_input, "K", "k", k, clears=["group"], min_value=1, max_value=most, width=130)
 
@@ -50,17 +50,17 @@ def evaluate() -> None:
     from circuit_core.studies.dcd.derive import reclustered
     from circuit_core.studies.running.jobs import start_job
 
-    start_job(reclustered(run, variant, k))
+    start_job(reclustered(run, algorithm, k))
     view.go("new")
 
 
-if preview := (variant, k) != (own_variant, results.k):
+if preview := (algorithm, k) != (own_algorithm, results.k):
     with st.container(horizontal=True, vertical_alignment="center", key="preview"):
-        text.plain(f"A preview with K = {k} ({ALGORITHMS[variant]}). These clusters have no circuits yet.")
+        text.plain(f"A preview with K = {k} ({ALGORITHMS[algorithm]}). These clusters have no circuits yet.")
         cost = "Starts a background job that loads the model and measures new circuits. Cached scores are reused."
         st.button("Evaluate as a new run", type="primary", on_click=evaluate, help=cost)
         st.button("Reset", on_click=view.update, kwargs=dict.fromkeys(("k", "algorithm", "group")))
-partition = repartition(run, variant, k) if preview else own_partition(run)
+partition = repartition(run, algorithm, k) if preview else own_partition(run)
 
 if section == "map":
     map_section(run, partition, colour, preview)
@@ -70,7 +70,7 @@ elif section == "contents":
     if not preview:
         purity = results.clusterings[run.main_method].purity
         panels.stats(*((f"Purity by {by}", percent(share)) for by, share in purity.items()))
-elif f"dcd-{variant}" in results.clusterings:
-    chart(k_curves(run, f"dcd-{variant}", k), "k-curves", fill=True, alt="Each criterion's score for each K")
+elif f"dcd-{algorithm}" in results.clusterings:
+    chart(k_curves(run, f"dcd-{algorithm}", k), "k-curves", fill=True, alt="Each criterion's score for each K")
 else:
     st.info("This run has no curves for this algorithm. Evaluate it as a new run to get them.")

@@ -10,10 +10,9 @@ from circuit_core.analysis.clustering import (
     count_distinct,
     distance_of,
     linkage_distances,
-    points_of,
     repeatable,
 )
-from circuit_core.analysis.features import sample_rows
+from circuit_core.analysis.features import points_of, sample_rows
 from circuit_core.schema.config import Algorithm, ClusteringConfig
 from circuit_core.schema.errors import ClusteringError
 from circuit_core.schema.results import KCurves

@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import cdist, squareform
+from scipy.stats.contingency import crosstab
 
-from circuit_core.analysis.features import jaccard_distances, sample_rows
+from circuit_core.analysis.features import jaccard_distances, points_of, sample_rows
 from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
 from circuit_core.schema.errors import ClusteringError
 
@@ -18,19 +21,6 @@ MAX_MEDOID_SAMPLE = 2000
 def distance_of(algorithm: Algorithm, config: ClusteringConfig) -> Distance:
     """The distance that an algorithm works with: only average linkage can use Jaccard."""
     return "euclidean" if config.distance == "jaccard" and algorithm != "agglomerative-svd" else config.distance
-
-
-def points_of(features: np.ndarray, distance: Distance) -> np.ndarray:
-    """Features as float64 points, scaled to unit length under cosine distance."""
-    points = np.asarray(features, dtype=np.float64)
-    if distance != "cosine":
-        return points
-    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), np.finfo(float).tiny)
-
-
-def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """[a, b], Euclidean."""
-    return np.maximum(np.einsum("ij,ij->i", a, a)[:, None] - 2 * (a @ b.T) + np.einsum("ij,ij->i", b, b), 0)
 
 
 def centroids(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -85,9 +75,8 @@ def linkage_distances(features: np.ndarray, config: ClusteringConfig, bits: np.n
             raise ClusteringError("Jaccard distance needs the examples' bits. Pass them, or choose another distance.")
         return jaccard_distances(bits, bits)
     points = points_of(features, config.distance)
-    squared = squared_distances(points, points)
-    np.fill_diagonal(squared, 0)
-    return squared / 2 if config.distance == "cosine" else np.sqrt(squared, out=squared)
+    # Between unit vectors half the squared distance is the cosine distance, and it is also defined for a zero vector.
+    return cdist(points, points, "sqeuclidean") / 2 if config.distance == "cosine" else cdist(points, points)
 
 
 def medoids(labels: np.ndarray, bits: np.ndarray) -> np.ndarray:
@@ -102,17 +91,9 @@ def remoteness(bits: np.ndarray) -> np.ndarray:
     return jaccard_distances(bits, others).mean(axis=1, dtype=np.float64)
 
 
-def contingency(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """[value of a, value of b]: how many examples have both. Values are in sorted order."""
-    rows, columns = (np.unique(np.asarray(values), return_inverse=True)[1] for values in (a, b))
-    table = np.zeros((rows.max() + 1, columns.max() + 1), dtype=np.int64)
-    np.add.at(table, (rows, columns), 1)
-    return table
-
-
 def purity(labels: np.ndarray, categories: Sequence[str] | np.ndarray) -> float:
     """The share of examples that are of their cluster's commonest category."""
-    return float(contingency(labels, np.asarray(categories)).max(axis=1).sum() / len(labels))
+    return float(crosstab(labels, categories).count.max(axis=1).sum() / len(labels))
 
 
 @contextmanager
@@ -148,9 +129,6 @@ def _kmeans(points: np.ndarray, k: int, seed: int) -> np.ndarray:
 
 
 def _average_linkage(pairwise: np.ndarray) -> Callable[[int], np.ndarray]:
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
     tree = linkage(squareform(pairwise, checks=False), "average")
     tree[:, 2] = np.arange(1, len(tree) + 1)  # cut by the order of merges, so that equal heights still give K clusters
     return lambda k: fcluster(tree, len(pairwise) - k + 0.5, "distance")

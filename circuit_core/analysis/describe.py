@@ -4,12 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.stats import hypergeom
+from scipy.stats.contingency import crosstab
 
-from circuit_core.analysis.clustering import centroids, contingency, remoteness, squared_distances
+from circuit_core.analysis.clustering import centroids, remoteness
 from circuit_core.graph.circuit import ranked
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.results import Trait
@@ -26,13 +29,24 @@ SHUFFLES = 50
 LENGTH_BINS = 30
 
 
+class _Property(NamedTuple):
+    """Something that an example has. `mark` stands for it in a cluster's name."""
+
+    name: str
+    mark: str = ""
+
+
 def example_traits(examples: pd.DataFrame, labels: np.ndarray) -> list[list[Trait]]:
     """[cluster]: the variants, column values and words that it has clearly more often than the other clusters."""
+    return [[trait for trait, _ in traits] for traits in _traits_and_marks(examples, labels)]
+
+
+def _traits_and_marks(examples: pd.DataFrame, labels: np.ndarray) -> list[list[tuple[Trait, str]]]:
     words = [set(re.findall(r"\w+(?:['’]\w+)*", prompt)) - FILLER_WORDS for prompt in examples["clean"]]
     kinds = (
-        _enriched("variant", [[name] if name else [] for name in _variant_names(examples)], labels, 3),
+        _enriched("variant", [[_Property(name)] if name else [] for name in _variant_names(examples)], labels, 3),
         _enriched("column", _column_values(examples), labels, 3),
-        _enriched("word", words, labels, 5),
+        _enriched("word", [[_Property(word, f"“{word}”") for word in own] for own in words], labels, 5),
     )
     return [[trait for traits in cluster for trait in traits] for cluster in zip(*kinds, strict=True)]
 
@@ -53,12 +67,12 @@ def circuit_traits(graph: Graph, mean_scores: np.ndarray, count: int = 5) -> lis
     traits: list[list[Trait]] = [[] for _ in mean_scores]
     for kind, shares in (("head", heads), ("edge", edges)):
         total = shares.sum(axis=0)
-        for found, inside in zip(traits, shares, strict=True):
+        for own, inside in zip(traits, shares, strict=True):
             outside = np.maximum(total - inside, 0) / (len(shares) - 1)
             excess = np.where(inside > LEAST_RATIO * outside, inside - outside, 0)
             top = ranked(excess, min(count, int(np.count_nonzero(excess))))
             names = graph.names_of(top) if kind == "edge" else [graph.node_names[n] for n in head_nodes[top]]
-            found += [
+            own += [
                 Trait(kind=kind, name=name, inside=inside[i], outside=outside[i])
                 for name, i in zip(names, top, strict=True)
             ]
@@ -73,12 +87,14 @@ def suggest_names(examples: pd.DataFrame, labels: np.ndarray) -> list[str]:
     elif examples["task"].nunique() == 1 and len(examples["task"].iloc[0]) > LONGEST_TASK:
         examples = examples.assign(task="")
     names = [_base_name(examples[labels == label]) for label in range(labels.max() + 1)]
+    parts = [[name] for name in names]
     for _ in range(2):
-        for name, namesakes in _shared(names).items():
+        for namesakes in _shared(names).values():
             rows = np.isin(labels, namesakes)
             marks = _marks(examples[rows], np.searchsorted(namesakes, labels[rows]))
             for label, mark in zip(namesakes, marks, strict=True):
-                names[label] = ", ".join(dict.fromkeys(filter(None, [*name.split(", "), mark])))
+                parts[label].append(mark)
+                names[label] = ", ".join(dict.fromkeys(filter(None, parts[label])))
     names = [name or "cluster" for name in names]
     while shared := _shared(names):
         for name, namesakes in shared.items():
@@ -95,7 +111,7 @@ def typical_and_borderline(
     No example is in both lists. A lone cluster has no border, so there they are the most remote members.
     """
     points = features.astype(np.float64)
-    distances = np.sqrt(squared_distances(points, centroids(points, labels)))
+    distances = cdist(points, centroids(points, labels))
     result = []
     for label in range(labels.max() + 1):
         members = np.flatnonzero(labels == label)
@@ -136,7 +152,7 @@ def _text(column: pd.Series) -> list[str]:
     return ["" if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)]
 
 
-def _column_values(examples: pd.DataFrame) -> list[list[str]]:
+def _column_values(examples: pd.DataFrame) -> list[list[_Property]]:
     """[example]: "column = value" for each data column that it fills, and for the order of the answers."""
     columns = {
         name.removeprefix(COLUMN_PREFIX): _text(examples[name]) for name in examples if name.startswith(COLUMN_PREFIX)
@@ -144,7 +160,15 @@ def _column_values(examples: pd.DataFrame) -> list[list[str]]:
     orders = map(_answer_order, examples["clean_tokens"], examples["answers"], examples["wrong"])
     stated = columns.get("name_order", [""] * len(examples))
     columns[ANSWER_ORDER] = ["" if said else order for said, order in zip(stated, orders, strict=True)]
-    return [[f"{name} = {text[row]}" for name, text in columns.items() if text[row]] for row in range(len(examples))]
+    rows = range(len(examples))
+    return [[_column_value(name, text[row]) for name, text in columns.items() if text[row]] for row in rows]
+
+
+def _column_value(column: str, value: str) -> _Property:
+    """Its mark is the value, after the column's name where the value alone would say nothing."""
+    speaks = len(value) > 2 and value[0].isalpha() and value.casefold() not in ("yes", "true", "false")
+    mark = value if speaks else f"{column} {value}"
+    return _Property(f"{column} = {value}", f"answer {value}" if column == ANSWER_ORDER else mark)
 
 
 def _answer_order(tokens: Sequence[str], answers: Sequence[str], wrong: Sequence[str]) -> str:
@@ -155,23 +179,21 @@ def _answer_order(tokens: Sequence[str], answers: Sequence[str], wrong: Sequence
 
 
 def _enriched(
-    kind: Literal["variant", "word", "column"], items: Sequence[Iterable[str]], labels: np.ndarray, count: int
-) -> list[list[Trait]]:
+    kind: Literal["variant", "word", "column"], items: Sequence[Iterable[_Property]], labels: np.ndarray, count: int
+) -> list[list[tuple[Trait, str]]]:
     """[cluster]: the items whose share of examples most exceeds their share elsewhere, by Fisher's exact test."""
-    from scipy.stats import hypergeom
-
     everywhere, k = Counter(item for own in items for item in own), labels.max() + 1
     result = []
     for label in range(k):
         members = np.flatnonzero(labels == label).tolist()
-        found = []
-        for name, held in Counter(item for row in members for item in items[row]).items():
-            inside, outside = held / len(members), (everywhere[name] - held) / max(len(items) - len(members), 1)
+        traits = []
+        for item, held in Counter(item for row in members for item in items[row]).items():
+            inside, outside = held / len(members), (everywhere[item] - held) / max(len(items) - len(members), 1)
             if inside - outside >= LEAST_DIFFERENCE and inside >= 2 * outside:
-                chance = hypergeom.sf(held - 1, len(items), everywhere[name], len(members))
+                chance = hypergeom.sf(held - 1, len(items), everywhere[item], len(members))
                 if chance * len(everywhere) * k < SIGNIFICANCE:
-                    found.append(Trait(kind=kind, name=name, inside=inside, outside=outside))
-        result.append(sorted(found, key=lambda trait: (trait.outside - trait.inside, trait.name))[:count])
+                    traits.append((Trait(kind=kind, name=item.name, inside=inside, outside=outside), item.mark))
+        result.append(sorted(traits, key=lambda pair: (pair[0].outside - pair[0].inside, pair[0].name))[:count])
     return result
 
 
@@ -201,12 +223,12 @@ def _marks(examples: pd.DataFrame, labels: np.ndarray) -> list[str]:
     """[cluster]: a few characters that hold for most of its examples and few of the others', or nothing."""
     lengths = examples["clean_tokens"].map(len).to_numpy()
     marks = []
-    for label, traits in enumerate(example_traits(examples, labels)):
+    for label, traits in enumerate(_traits_and_marks(examples, labels)):
         # A column's value says more than a word does, so it wins unless the word is much the better mark.
         options = [
-            (trait.inside - trait.outside + 0.15 * (trait.kind == "column"), _short(trait))
-            for trait in traits
-            if trait.kind != "variant" and trait.inside >= 0.6 and len(_short(trait)) <= LONGEST_NAME // 2
+            (trait.inside - trait.outside + (0.15 if trait.kind == "column" else 0), mark)
+            for trait, mark in traits
+            if trait.inside >= 0.6 and 0 < len(mark) <= LONGEST_NAME // 2
         ]
         own, others = lengths[labels == label], lengths[labels != label]
         if len(own) >= 5 and len(others) >= 5:
@@ -216,17 +238,6 @@ def _marks(examples: pd.DataFrame, labels: np.ndarray) -> list[str]:
                 options.append((0.6, "short"))
         marks.append(max(options, default=(0, ""))[1])
     return marks
-
-
-def _short(trait: Trait) -> str:
-    """A word in quotes; a column's value, after the column's name where the value alone would say nothing."""
-    if trait.kind == "word":
-        return f"“{trait.name}”"
-    column, _, value = trait.name.partition(" = ")
-    if column == ANSWER_ORDER:
-        return f"answer {value}"
-    speaks = len(value) > 2 and value[0].isalpha() and value.casefold() not in ("yes", "true", "false")
-    return value if speaks else f"{column} {value}"
 
 
 def _stated_or(examples: pd.DataFrame, column: str, inferred: Iterable[str]) -> list[str]:
@@ -253,7 +264,7 @@ def _explained(labels: np.ndarray, values: np.ndarray) -> float:
     """One minus the entropy that `values` leave in `labels`, over what they leave when shuffled."""
 
     def entropy_left(given: np.ndarray) -> float:
-        table = contingency(given, labels)
+        table = crosstab(given, labels).count
         return float(-(table * np.log(np.maximum(table, 1) / table.sum(axis=1, keepdims=True))).sum())
 
     rng = np.random.default_rng(0)

@@ -6,14 +6,15 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from circuit_core.analysis.choose_k import k_curves
-from circuit_core.analysis.clustering import centroids, cluster, distance_of, points_of, squared_distances
-from circuit_core.analysis.features import Reduction, binarise, extract_features, reduction_kind, unpack
+from circuit_core.analysis.clustering import centroids, cluster, distance_of
+from circuit_core.analysis.features import Reduction, binarise, extract_features, points_of, reduction_kind, unpack
 from circuit_core.analysis.routing import AttributionRouter, Routing
 from circuit_core.graph.circuit import Circuit, top_edges
 from circuit_core.graph.graph import Graph
@@ -173,7 +174,7 @@ class DCD(ClusterMixin, TransformerMixin, BaseEstimator):
     def predict_features(self, features: np.ndarray) -> np.ndarray:
         """`predict`, for examples that are already reduced."""
         self._require("cluster_centers_")
-        return squared_distances(points_of(features, self.distance), self.cluster_centers_).argmin(axis=1)
+        return cdist(points_of(features, self.distance), self.cluster_centers_).argmin(axis=1)
 
     def label_splits(self, features: np.ndarray, bits: np.ndarray | None, train: np.ndarray) -> np.ndarray:
         """[example]: its cluster, as a study gives it. Fits on the rows `train`, and predicts the others."""

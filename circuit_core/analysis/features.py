@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from circuit_core.schema.config import Algorithm, ClusteringConfig
+from circuit_core.schema.config import Algorithm, ClusteringConfig, Distance
 from circuit_core.schema.errors import ClusteringError
 
 Blocks = Callable[[], Iterable[tuple[np.ndarray, np.ndarray]]]  # streams (row numbers, float32 [rows, edge])
@@ -191,3 +191,17 @@ def _slabs(
             wanted = position[numbers] >= 0
             slab[position[numbers][wanted]] = block[wanted, columns]
         yield columns, slab
+
+
+def points_of(features: np.ndarray, distance: Distance) -> np.ndarray:
+    """Features as float64 points, scaled to unit length under cosine distance."""
+    points = np.asarray(features, dtype=np.float64)
+    if distance != "cosine":
+        return points
+    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def neighbours(features: np.ndarray, row: int, count: int) -> np.ndarray:
+    """The rows of the `count` other examples closest to this one, closest first."""
+    order = np.argsort(np.square(features - features[row]).sum(axis=1), kind="stable")
+    return order[order != row][:count]

@@ -1,4 +1,4 @@
-"""The classes of heads that Wang et al. (2023) found for indirect object identification (IOI) in GPT-2 small."""
+"""Kinds of heads: by what they were measured to do, and by Wang et al.'s (2023) classes for IOI in GPT-2 small."""
 
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,25 @@ HEAD_CLASSES: dict[str, tuple[str, ...]] = {
 }
 GPT2_NAMES = ("gpt2", "gpt2-small", "openai-community/gpt2")
 PAPER_IOI_VARIANTS = ("mixed", "letter", "3-person")
+
+ATTENTION_BEHAVIOURS = ("previous token", "duplicate token", "induction")
+RAISES, LOWERS = "raises the answer", "lowers the answer"
+LEAST_ATTENTION = 0.3  # to count as a behaviour
+LEAST_EFFECT = 0.25  # of the largest direct effect of any head
+
+
+def plainest_behaviours(measured: np.ndarray) -> dict[str, str]:
+    """By head: how it attends, or else its effect on the answer, where either is clear. Most heads have neither.
+
+    `measured` is [behaviour, layer, head]: each of `ATTENTION_BEHAVIOURS`, then the direct effect.
+    """
+    attention, effect = measured[:-1], measured[-1]
+    behaviours = {}
+    for layer, head in np.argwhere(np.abs(effect) > LEAST_EFFECT * np.abs(effect).max()):
+        behaviours[f"a{layer}.h{head}"] = LOWERS if effect[layer, head] < 0 else RAISES
+    for layer, head in np.argwhere(attention.max(axis=0) >= LEAST_ATTENTION):
+        behaviours[f"a{layer}.h{head}"] = ATTENTION_BEHAVIOURS[attention[:, layer, head].argmax()]
+    return behaviours
 
 
 def applies_to(model: ModelInfo) -> bool:
@@ -59,7 +78,7 @@ def _subject_positions(clean: list[str], wrong: list[str]) -> list[int]:
     """Where the subject is named: it is a wrong answer that the prompt repeats."""
     words = np.array([token.strip() for token in clean])
     mentions = (np.flatnonzero(words == name.strip()) for name in wrong)
-    return sorted(position for found in mentions if len(found) > 1 for position in found.tolist())
+    return sorted(position for places in mentions if len(places) > 1 for position in places.tolist())
 
 
 def _hidden_classes(clean: list[str], corrupted: list[str], subject: list[int]) -> set[str]:

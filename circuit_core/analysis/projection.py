@@ -3,8 +3,9 @@
 import warnings
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from circuit_core.analysis.clustering import count_distinct, squared_distances
+from circuit_core.analysis.clustering import count_distinct
 
 FEWEST_MAPPED = 8
 MAP_NEIGHBOURS = 15
@@ -28,7 +29,7 @@ def project(features: np.ndarray, seed: int) -> np.ndarray:
 
 def place(new_features: np.ndarray, features: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """[new example, 2]: among its nearest stored examples. A copy of a stored example lands on it."""
-    squared = squared_distances(new_features.astype(np.float64), features.astype(np.float64))
+    squared = cdist(new_features, features, "sqeuclidean")
     nearest = np.argsort(squared, axis=1, kind="stable")[:, :PLACING_NEIGHBOURS]
     weights = 1 / (np.take_along_axis(squared, nearest, axis=1) + 1e-12 * (features.var() or 1))
     # Neighbours can lie on different islands, and their mean in the sea: keep those around the most central one.
@@ -37,9 +38,3 @@ def place(new_features: np.ndarray, features: np.ndarray, positions: np.ndarray)
     central = np.einsum("nij,nj->ni", apart, weights).argmin(axis=1)
     weights *= apart[np.arange(len(apart)), central] <= 0.1 * np.ptp(positions, axis=0).max()
     return (np.einsum("ni,nid->nd", weights, spots) / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-def neighbours(features: np.ndarray, row: int, count: int) -> np.ndarray:
-    """The rows of the `count` other examples closest to this one, closest first."""
-    order = np.argsort(np.square(features - features[row]).sum(axis=1), kind="stable")
-    return order[order != row][:count]

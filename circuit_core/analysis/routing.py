@@ -5,16 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
-from circuit_core.analysis.clustering import centroids, points_of, squared_distances
-from circuit_core.analysis.features import sample_rows
-from circuit_core.analysis.novelty import (
-    attention_distances,
-    attention_profiles,
-    calibrate,
-    core_distances,
-    core_edges,
-)
+from circuit_core.analysis.clustering import centroids
+from circuit_core.analysis.features import points_of, sample_rows
+from circuit_core.analysis.novelty import attention_distances, attention_profiles, calibrate, core_distances, core_edges
 from circuit_core.schema.config import Distance
 
 ATTENTION_STATISTICS = 4
@@ -86,7 +82,7 @@ class AttributionRouter(_Arrays):
         )
 
     def route(self, features: np.ndarray, bits: np.ndarray) -> Routing:
-        squared = squared_distances(points_of(features, "cosine" if self.cosine else "euclidean"), self.centres)
+        squared = cdist(points_of(features, "cosine" if self.cosine else "euclidean"), self.centres, "sqeuclidean")
         return _routing(-squared / (2 * self.variance), core_distances(bits, self.cores), self.radii)
 
 
@@ -143,28 +139,19 @@ def _read_out(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nd
 
     The penalty, and the factor that turns predictions into logits, are those that do best with each example left out.
     """
-    targets = np.eye(labels.max() + 1)[labels]
-    shares = targets.mean(axis=0)
-    values, vectors = np.linalg.eigh((points @ points.T).astype(np.float64))
-    values, rotated = np.maximum(values, 0), vectors.T @ (targets - shares)
+    from sklearn.linear_model import RidgeCV
 
-    def solve(penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        """The weight of each example, and its residual when left out."""
-        duals = vectors @ (rotated / (values + penalty)[:, None])
-        one_minus_leverage = np.square(vectors) @ (penalty / (values + penalty)) - 1 / len(labels)
-        return duals, penalty * duals / np.maximum(one_minus_leverage, 1e-12)[:, None]
-
-    duals, residuals = min(map(solve, PENALTIES * points.shape[1]), key=lambda fit: np.square(fit[1]).sum())
-    sharpness = min(SHARPNESS, key=lambda factor: np.square(_softmax(factor * (targets - residuals)) - targets).sum())
-    return (sharpness * duals.T).astype(np.float32) @ points, sharpness * shares
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    if labels.max() == 0:
+        return np.zeros((1, points.shape[1]), dtype=np.float32), np.ones(1)
+    targets, penalties = np.eye(labels.max() + 1)[labels], PENALTIES * points.shape[1]
+    # With a named score, `cv_results_` holds the left-out predictions rather than their errors.
+    ridge = RidgeCV(penalties, scoring="neg_mean_squared_error", store_cv_results=True).fit(points, targets)
+    left_out = ridge.cv_results_[..., penalties.tolist().index(ridge.alpha_)]
+    sharpness = min(SHARPNESS, key=lambda factor: np.square(softmax(factor * left_out, axis=1) - targets).sum())
+    return (sharpness * ridge.coef_).astype(np.float32), sharpness * ridge.intercept_
 
 
 def _routing(logits: np.ndarray, distances: np.ndarray, radii: np.ndarray) -> Routing:
     unlike = (distances - radii).min(axis=1) > 0
-    confidence = np.where(unlike, 0, _softmax(logits).max(axis=1))
+    confidence = np.where(unlike, 0, softmax(logits, axis=1).max(axis=1))
     return Routing(logits.argmax(axis=1), confidence.astype(np.float32), unlike)

@@ -1,15 +1,10 @@
 """Whether clusters come back when the examples change."""
 
 import numpy as np
+from scipy.stats.contingency import crosstab
 
-from circuit_core.analysis.clustering import (
-    cluster_each,
-    contingency,
-    count_distinct,
-    distance_of,
-    linkage_distances,
-    points_of,
-)
+from circuit_core.analysis.clustering import cluster_each, count_distinct, distance_of, linkage_distances
+from circuit_core.analysis.features import points_of
 from circuit_core.schema.config import Algorithm, ClusteringConfig
 
 
@@ -40,7 +35,7 @@ def cluster_stability(
             config.model_copy(update={"seed": int(rng.integers(2**31))}),
             pairwise=None if pairwise is None else pairwise[np.ix_(rows, rows)],
         )
-        shared, present = contingency(labels[rows], again), np.unique(labels[rows])
+        (present, _), shared = crosstab(labels[rows], again)
         totals[present] += (shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)).max(axis=1)
         counts[present] += 1
     return totals / np.maximum(counts, 1)

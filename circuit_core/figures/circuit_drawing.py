@@ -174,7 +174,9 @@ def _key(kinds: Sequence[Kind], tags: Sequence[Kind], credit: str, letters: floa
     """Lines of text with at most so many letters. Plotly's legend draws slowly, and wraps where it likes."""
     edges = [("━━", kind.colour, textwrap.shorten(kind.name, 40, placeholder="…")) for kind in kinds]
     edges += [(sample, style.NEUTRAL, name) for sample, name in _INPUTS]
-    nodes = [("■", tag.colour, tag.name) for tag in tags] + [("", style.NEUTRAL, f"({credit})")] * bool(tags and credit)
+    nodes = [("■", tag.colour, tag.name) for tag in tags]
+    if tags and credit:
+        nodes.append(("", style.NEUTRAL, f"({credit})"))
     lines: list[str] = []
     for entries in (edges, nodes):
         used = letters

@@ -3,6 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from circuit_core.analysis.node_use import role_differences, role_use
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import node_label
 from circuit_core.figures.elements import title, two_sided
@@ -37,23 +38,17 @@ def overlap_figure(
 
 
 def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
-    """The nodes whose use differs most between two clusters, by the role of the token where they act.
-
-    Use is a share of the cluster's own absolute score, so that a larger metric gap does not win every cell.
-    """
+    """The nodes whose use differs most between two clusters, by the role of the token where they act."""
     results = results_of(run, DcdResults)
     if "role_scores" not in run.array_names:
         raise UserError(f"The run {run.name!r} holds no scores by token role.")
-    scores = run.array("role_scores")[[a, b]].astype(float)[..., 1:]  # the input's edges sum to the whole gap
-    use = np.abs(scores) / np.maximum(np.abs(scores).sum(axis=(1, 2), keepdims=True), 1e-30)
-    difference = use[0] - use[1]
-    rows = np.sort(np.argsort(-np.abs(difference).sum(axis=0), kind="stable")[:nodes])
-    weight = use.sum(axis=(0, 2))
-    columns = np.sort(np.argsort(-weight, kind="stable")[: min(10, max(1, np.count_nonzero(weight > 0.005)))])
-    names, roles = [run.graph.node_names[1 + row] for row in rows], [results.roles[c] or "other" for c in columns]
+    scores = run.array("role_scores")[[a, b]]
+    use = role_use(scores)
+    rows, columns = role_differences(use[0], use[1], nodes)
+    names, roles = [run.graph.node_names[row] for row in rows], [results.roles[c] or "other" for c in columns]
     labels = results.clusters[a].label, results.clusters[b].label
-    shown = difference[np.ix_(columns, rows)].T
-    limit = float(np.abs(shown).max()) or 1.0
+    difference = (use[0] - use[1])[np.ix_(columns, rows)].T
+    limit = float(np.abs(difference).max()) or 1.0
 
     def hover(row: int, role: int) -> str:
         both = zip(labels, scores[:, role, row], use[:, role, row], strict=True)
@@ -61,7 +56,7 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
 
     ends = [f"{labels[1]} +{limit:.0%}", "equal", f"{labels[0]} +{limit:.0%}"]
     figure = matrix(
-        shown,
+        difference,
         [node_label(name) for name in names],
         roles,
         [[""] * len(roles)] * len(names),
@@ -103,7 +98,7 @@ def swap_figure(run: Run, a: int, b: int) -> go.Figure:
     return style.new_figure(
         traces,
         title=title(f"Faithfulness as edges are swapped, at {size_label(results.size)}"),
-        xaxis={"tickformat": ".0%", "range": [low - 0.3 * (low < 0), high + 0.25], "fixedrange": True},
+        xaxis={"tickformat": ".0%", "range": [low - 0.3 if low < 0 else 0, high + 0.25], "fixedrange": True},
         yaxis={"tickvals": [0, 1, 2, 3], "ticktext": steps, "autorange": "reversed", "fixedrange": True}
         | {"showgrid": False},
         legend={"orientation": "h", "y": -0.1},

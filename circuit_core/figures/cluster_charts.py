@@ -91,7 +91,7 @@ def separation(run: Run) -> go.Figure:
         hovers[pair.a, pair.b] = f"On {own}'s examples its circuit leads {other}'s by {lead}"
         if pair.advantage is not None:
             values[pair.a, pair.b] = pair.advantage
-            texts[pair.a, pair.b] = f"{round(100 * pair.advantage)}" + " ✓" * pair.holds
+            texts[pair.a, pair.b] = f"{round(100 * pair.advantage)}" + (" ✓" if pair.holds else "")
     titles = ("Held-out examples of", "Against the circuit of")
     look: elements.Part = {"colorscale": "Purples", "showscale": False}
     return matrix(values, labels, labels, texts.tolist(), hovers.tolist(), titles=titles, **look)

@@ -141,7 +141,10 @@ def cluster_map(
         if len(rows)
     ]
     named = colour == "cluster" and len(partition.names) <= MOST_NAMED
-    texts = [textwrap.shorten(name, 30, placeholder="…") if named else name.split()[0] for name in partition.names]
+    texts = [
+        textwrap.shorten(name, 30, placeholder="…") if named else f"C{number}"
+        for number, name in enumerate(partition.names, 1)
+    ]
     frame = np.stack([points.min(axis=0), points.max(axis=0)]) + [[-0.14], [0.14]] * np.ptp(points, axis=0)
     return style.new_figure(
         traces,

@@ -24,7 +24,7 @@ def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) ->
         circuits, labels = run.methods[run.main_method].circuits, elements.circuit_axis(cluster_names(run))["ticktext"]
     listing = [
         "  ".join(
-            f"{style.escape(name)} <b>{percent(value)}</b>" + "<br>" * (place % 5 == 4)
+            f"{style.escape(name)} <b>{percent(value)}</b>" + ("<br>" if place % 5 == 4 else "")
             for place, (name, value) in enumerate(zip(circuits, of_example, strict=True))
         )
         for of_example in values.T.tolist()

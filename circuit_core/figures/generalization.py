@@ -45,7 +45,7 @@ def cross_matrix(
         titles, look = ("Circuit found on", "Against the circuit of"), look | _JACCARD_LOOK
     elif measure == "transfer":
         values, yardstick = [[cell.ratio for cell in row] for row in at.transfer], []
-        texts = [[decimal(cell.ratio) + f"<br>{cell.band}" * bool(cell.band) for cell in r] for r in at.transfer]
+        texts = [["<br>".join(filter(None, [decimal(cell.ratio), cell.band])) for cell in row] for row in at.transfer]
         details = [[style.wrapped(transfer_words(cell)) for cell in row] for row in at.transfer]
     else:
         raise UserError(f"There is no matrix {measure!r}. Choose from {', '.join(MATRICES)}.")

@@ -3,6 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from circuit_core.analysis.node_use import node_importance
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
 from circuit_core.figures.circuit_source import colour_of, colours
@@ -10,19 +11,15 @@ from circuit_core.figures.elements import SHEER, SOLID, title, two_sided
 from circuit_core.queries.circuits import NamedCircuit
 
 
-def importance(shown: NamedCircuit) -> np.ndarray:
-    """[layer, head, then the MLP]: each node's share of the absolute score on the circuit's edges that leave nodes."""
-    graph, edges = shown.circuit.graph, shown.circuit.edges
-    leaving = np.bincount(graph.edge_source[edges], np.abs(shown.scores[edges]), graph.n_sources)[1:]
-    return (leaving / (leaving.sum() or 1)).reshape(graph.n_layers, graph.n_heads + 1)
-
-
 def head_map(
     shown: NamedCircuit, other: NamedCircuit | None = None, node: str | None = None, height: int = 520
 ) -> go.Figure:
     """Importance by layer and head, or the difference between two circuits. A cell's `customdata` is its node."""
     graph = shown.circuit.graph
-    shares = importance(shown) - (importance(other) if other else 0)
+    shares = node_importance(shown.circuit, shown.scores)
+    if other:
+        shares -= node_importance(other.circuit, other.scores)
+    share_format = "+.1%" if other else ".1%"
     limit = float(np.abs(shares[:, :-1]).max()) or 1.0  # an early MLP would outshine every head
     scale = [[0, style.translucent(colour_of(shown), SHEER)], [1, style.translucent(colour_of(shown), SOLID)]]
     heatmap = go.Heatmap(
@@ -30,13 +27,13 @@ def head_map(
         zmin=-limit if other else 0,
         zmax=limit,
         colorscale=two_sided(*colours(shown, other)) if other else scale,
-        colorbar={"tickformat": "+.1%" if other else ".1%", "thickness": 14, "outlinewidth": 0},
+        colorbar={"tickformat": share_format, "thickness": 14, "outlinewidth": 0},
         xgap=2,
         ygap=2,
         hoverinfo="skip",
     )
     cells = [
-        (*divmod(place, graph.n_heads + 1), f"<b>{name}</b>: {share:{'+' * bool(other)}.1%}", [name])
+        (*divmod(place, graph.n_heads + 1), f"<b>{name}</b>: {share:{share_format}}", [name])
         for place, (name, share) in enumerate(zip(graph.node_names[1:-1], shares.ravel().tolist(), strict=True))
     ]
     row_height = (height - 90) / (graph.n_heads + 1)
@@ -45,7 +42,7 @@ def head_map(
     ]
     labels = go.Scatter(x=[cell[0] for cell in named], y=[cell[1] for cell in named], mode="text", hoverinfo="skip")
     labels.update(text=[f"<b>{node_label(cell[3][0])}</b>" for cell in named])
-    rows = range(0, graph.n_heads - 1 + (row_height >= 16), int(np.ceil(16 / row_height)))
+    rows = range(0, graph.n_heads if row_height >= 16 else graph.n_heads - 1, int(np.ceil(16 / row_height)))
     heading = "Share of the whole circuit's score that leaves each node"
     if other:
         heading = f"Share of score: {style.wrapped(shown.name, 40, 1)} minus {style.wrapped(other.name, 40, 1)}"

@@ -34,7 +34,13 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
     numbers, traces = list(range(len(names))), []
     colours = [style.cluster_colour(number) for number in numbers]
     for place, (label, values) in enumerate(series.items()):
-        pattern = {"shape": "/" * place, "fillmode": "overlay", "fgcolor": "white", "fgopacity": 0.55, "size": 7}
+        pattern = {
+            "shape": "/" if place else "",
+            "fillmode": "overlay",
+            "fgcolor": "white",
+            "fgopacity": 0.55,
+            "size": 7,
+        }
         bars = {"type": "bar", "orientation": "h", "offsetgroup": label, "name": label, "legendgroup": label}
         texts = {"text": [percent(value) for value in values], "textposition": "outside", "cliponaxis": False}
         texts |= {"constraintext": "none", "hovertemplate": f"%{{x:.0%}}, {label}<extra></extra>", "showlegend": False}
@@ -43,7 +49,7 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
         traces.append(bars | {"x": [None], "y": [0], "marker": marker | {"color": style.NEUTRAL}})
     known = [0, 1, *(value for values in series.values() for value in values if value is not None)]
     room = 0.24 * (max(known) - min(known))
-    span = [min(known) - room * (min(known) < 0), max(known) + room]
+    span = [min(known) - room if min(known) < 0 else 0, max(known) + room]
     return style.new_figure(
         traces,
         xaxis={"title": {"text": "Faithfulness on this pair"}, "tickformat": ".0%", "fixedrange": True, "range": span},

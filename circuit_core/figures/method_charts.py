@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.queries.methods import REFINED, headline_sizes
-from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.quantities import counted, decimal, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
@@ -33,7 +33,7 @@ def _looks(run: Run) -> dict[str, tuple[str, str]]:
     return _LOOKS | {run.main_method: (style.ACCENT, "solid"), run.config.attribution.method: ("#737C8C", "solid")}
 
 
-def _variant_band(results: DcdResults, measure: str) -> list[dict[str, Any]]:
+def _algorithm_band(results: DcdResults, measure: str) -> list[dict[str, Any]]:
     values = np.array([getattr(results.methods[method], measure) for method in results.clusterings], dtype=float)
     known = np.isfinite(values).all(axis=0)
     if len(values) < 2 or not known.any():
@@ -65,7 +65,7 @@ def faithfulness_curves(run: Run, measure: str = "routed") -> go.Figure:
         elif trace["x"]:
             hidden.append(trace | {"visible": "legendonly"})
     return style.new_figure(
-        [*shown, *_variant_band(results, measure), *hidden],
+        [*shown, *_algorithm_band(results, measure), *hidden],
         legend={"itemsizing": "trace", "itemwidth": 44},
         xaxis=elements.size_axis(results.sizes),
         yaxis={"title": {"text": MEASURES[measure]}, "tickformat": ".2f" if measure in ("error", "kl") else ".0%"},
@@ -104,7 +104,7 @@ def headline_bars(run: Run, size: float | None = None) -> go.Figure:
     for y, (method, at) in enumerate(headline_sizes(run, size).items()):
         label, count = style.escape(run.methods[method].label), len(run.methods[method].circuits)
         bars.append(_headline_bar(run, method, at, y))
-        titles.append(f"<b>{label}</b>  {count} circuit{'s' * (count > 1)} of {size_label(at)} of edges")
+        titles.append(f"<b>{label}</b>  {counted(count, 'circuit')} of {size_label(at)} of edges")
         bounds.append(results.methods[method].best_of_k[results.sizes.index(at)] if count > 1 else None)
     diamonds = {
         "x": bounds,

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from circuit_core.analysis.head_classes import ATTENTION_BEHAVIOURS
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
 from circuit_core.figures.drawing.edge_choice import node_edges
-from circuit_core.figures.head_tags import ATTENTION_KINDS
 from circuit_core.graph.graph import Graph
 from circuit_core.queries.circuits import NamedCircuit
-from circuit_core.queries.quantities import percent
+from circuit_core.queries.quantities import counted, percent
 from circuit_core.schema.errors import UserError
 from circuit_core.store.run import Run
 
@@ -26,7 +26,7 @@ def _layer_and_head(graph: Graph, name: str) -> tuple[int, int]:
 
 def behaviour_words(run: Run, cluster: int, head: str) -> str:
     *attention, effect = run.array("head_behaviour")[cluster][:, *_layer_and_head(run.graph, head)].tolist()
-    shares = (f"{kind.name} {percent(share)}" for kind, share in zip(ATTENTION_KINDS, attention, strict=True))
+    shares = (f"{name} {percent(share)}" for name, share in zip(ATTENTION_BEHAVIOURS, attention, strict=True))
     return f"Attention: {', '.join(shares)}. Direct effect on the answer's logit: {effect:+.2f}."
 
 
@@ -90,10 +90,11 @@ def node_edges_figure(shown: NamedCircuit, node: str, count: int = 6) -> go.Figu
     largest = np.abs(shown.scores[np.concatenate(sides)]).max(initial=0) or 1
     rows = max(min(count, len(edges)) for edges in sides)
     bars, labels = [], []
-    for left, word, edges, far in zip(
-        (0, 1.05), ("inputs", "outputs"), sides, (graph.edge_source, graph.edge_target), strict=True
+    for left, noun, edges, far in (
+        (0, "input", sides[0], graph.edge_source),
+        (1.05, "output", sides[1], graph.edge_target),
     ):
-        labels.append((left, -1, f"<b>{len(edges):,} {word[: None if len(edges) != 1 else -1]}</b>", "right"))
+        labels.append((left, -1, f"<b>{counted(len(edges), noun)}</b>", "right"))
         for row, edge in enumerate(edges[:count].tolist()):
             name, score = graph.node_names[far[edge]], float(shown.scores[edge])
             head_input = graph.destination_input[graph.edge_destination[edge]]

@@ -34,7 +34,7 @@ def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> Na
     if circuit.graph != run.graph:
         theirs, ours = (
             f"{graph.n_layers} layers of {graph.n_heads} heads, width {graph.d_model}"
-            + ", attention and MLP in parallel" * graph.parallel
+            + (", attention and MLP in parallel" if graph.parallel else "")
             for graph in (circuit.graph, run.graph)
         )
         raise UserError(

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from circuit_core.analysis.features import neighbours, points_of, reduction_kind
 from circuit_core.analysis.measures import per_example_faithfulness
-from circuit_core.analysis.projection import neighbours
 from circuit_core.queries.methods import size_of
 from circuit_core.queries.quantities import listed
 from circuit_core.queries.variants import variant_labels
@@ -70,7 +70,9 @@ def search_examples(run: Run, text: str) -> np.ndarray:
 def nearest_examples(run: Run, row: int) -> np.ndarray:
     """All other rows, closest first: in the clustered features, or without those by the top edges that they share."""
     if isinstance(run.results, DcdResults):
-        return neighbours(run.array("features/pca"), row, len(run.examples))
+        config = run.config.clustering
+        features = run.array(f"features/{reduction_kind(config.variants[0])}")
+        return neighbours(points_of(features, config.distance), row, len(run.examples))
     top = run.array("top_edges")
     shared = np.isin(top, top[row][top[row] >= 0]).sum(axis=1)
     order = np.lexsort((variant_labels(run) != variant_labels(run)[row], -shared))  # some were never attributed

@@ -31,23 +31,25 @@ def headline_sizes(run: Run, size: float | None = None) -> dict[str, float]:
     fifth of it, which is the comparison that refinement is for.
     """
     size = size_of(run, size)
-    shown = {}
+    size_by_method = {}
     for method in (REFINED, run.main_method, "k-random", run.config.attribution.method):
         if method in run.methods and method in results_of(run, DcdResults).methods:
             sizes = run.methods[method].sizes
-            shown[method] = size if size in sizes else min(sizes, key=lambda other: abs(np.log(5 * other / size)))
-    return shown
+            size_by_method[method] = (
+                size if size in sizes else min(sizes, key=lambda other: abs(np.log(5 * other / size)))
+            )
+    return size_by_method
 
 
 def circuit_names(run: Run, method: str) -> list[str]:
     """What to call each of a method's circuits, beside those of any other method."""
-    found = run.methods[method]
+    family = run.methods[method]
     if method == run.main_method:
         return cluster_names(run)
-    if len(found.circuits) == 1 and not numbered_as_clusters(run, method):
-        return [found.label]
-    names = cluster_names(run) if numbered_as_clusters(run, method) else found.circuits
-    return [f"{name} ({'refined' if method == REFINED else found.label})" for name in names]
+    if len(family.circuits) == 1 and not numbered_as_clusters(run, method):
+        return [family.label]
+    names = cluster_names(run) if numbered_as_clusters(run, method) else family.circuits
+    return [f"{name} ({'refined' if method == REFINED else family.label})" for name in names]
 
 
 def default_size(run: Run, method: str) -> float:

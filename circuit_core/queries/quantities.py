@@ -28,6 +28,11 @@ def size_label(size: float) -> str:
     return f"{100 * size:g}%"
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 edge`, or `1,200 edges`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
@@ -40,4 +45,5 @@ def size_on_disk(n_bytes: float) -> str:
 
 def listed(words: np.ndarray, most: int = 3) -> str:
     """Answers on one line."""
-    return ", ".join(word.strip() for word in words[:most]) + (f" and {len(words) - most} more" * (len(words) > most))
+    first = ", ".join(word.strip() for word in words[:most])
+    return f"{first} and {len(words) - most} more" if len(words) > most else first

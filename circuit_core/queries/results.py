@@ -25,5 +25,5 @@ def checks_of(run: Run) -> Checks:
 def swaps_between(run: Run, a: int, b: int) -> list[Swap]:
     """The measured swaps from `a` to `b` and back, as far as the run has them."""
     checks = results_of(run, DcdResults).checks
-    found = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
-    return [found[pair] for pair in ((a, b), (b, a)) if pair in found]
+    by_pair = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
+    return [by_pair[pair] for pair in ((a, b), (b, a)) if pair in by_pair]

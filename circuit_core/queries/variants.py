@@ -19,20 +19,28 @@ def variant_in(run: Run, task: str, variant: str) -> str:
     return variant if variant and one_task else variant_name(task, variant)
 
 
+def marked(name: str, low: bool) -> str:
+    return name + LOW_MARK if low else name
+
+
+def _low_variants(run: Run) -> set[tuple[str, str]]:
+    return {(row.task, row.variant) for row in run.results.accuracy if row.low}
+
+
 @lru_cache(maxsize=4)
 def variant_labels(run: Run) -> np.ndarray:
     """[example]: its task and variant, marked where the model's accuracy on that variant is low."""
-    low = {(row.task, row.variant) for row in run.results.accuracy if row.low}
-    pairs = list(zip(run.examples["task"].tolist(), run.examples["variant"].tolist(), strict=True))
-    names = {pair: variant_in(run, *pair) + LOW_MARK * (pair in low) for pair in set(pairs)}
+    pairs, low = list(zip(run.examples["task"], run.examples["variant"], strict=True)), _low_variants(run)
+    names = {pair: marked(variant_in(run, *pair), pair in low) for pair in set(pairs)}
     return np.array([names[pair] for pair in pairs], dtype=object)
 
 
 def low_datasets(run: Run, datasets: list[str]) -> list[bool]:
     """Whether each holds a variant of low accuracy."""
-    low = set(run.examples["dataset"][[name.endswith(LOW_MARK) for name in variant_labels(run)]])
+    is_low = run.examples.set_index(["task", "variant"]).index.isin(_low_variants(run))
+    low = set(run.examples["dataset"][is_low])
     return [name in low for name in datasets]
 
 
 def dataset_labels(run: Run, datasets: list[str]) -> list[str]:
-    return [name + LOW_MARK * low for name, low in zip(datasets, low_datasets(run, datasets), strict=True)]
+    return list(map(marked, datasets, low_datasets(run, datasets)))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from circuit_core.analysis.projection import neighbours, place, project
+from circuit_core.analysis.features import neighbours
+from circuit_core.analysis.projection import place, project
 
 TRUTH = np.arange(90) % 3
 FEATURES = (12 * np.eye(3, 6)[TRUTH] + np.random.default_rng(0).normal(size=(90, 6))).astype("f4")

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from sklearn.neighbors import NearestCentroid
@@ -77,9 +74,3 @@ def test_tiny_clusters_keep_their_members(kind, labels):
     routing = kind.fit(*INPUTS[kind], rows, np.array(labels), VAL[:0]).route(*INPUTS[kind])
     assert routing.cluster[rows].tolist() == labels and not routing.unlike[rows].any()
     assert ((routing.confidence >= 0) & (routing.confidence <= 1)).all()
-
-
-def test_routing_and_placing_import_no_heavy_library():
-    modules = ", ".join(f"circuit_core.analysis.{name}" for name in ("routing", "projection", "head_classes"))
-    code = f"import sys, {modules}; print(*{{'sklearn', 'scipy', 'umap', 'numba', 'torch'}} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

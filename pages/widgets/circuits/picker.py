@@ -41,19 +41,19 @@ def edges_drawn() -> int:
 
 
 def _own(run: Run, method: str, sized: bool) -> NamedCircuit:
-    found = run.methods[method]
+    family = run.methods[method]
     if numbered_as_clusters(run, method):
-        labels = run.methods[run.main_method].circuits[: len(found.circuits)]
+        labels = run.methods[run.main_method].circuits[: len(family.circuits)]
         names = dict(zip(labels, circuit_names(run, run.main_method), strict=False))
         label = view.control(st.selectbox, "Circuit", "cluster", labels, format_func=names.get, width="stretch")
         number = labels.index(label)
     else:
-        numbers = range(len(found.circuits))
-        number = view.control(st.selectbox, "Circuit", "circuit", numbers, format_func=found.circuits.__getitem__)
+        numbers = range(len(family.circuits))
+        number = view.control(st.selectbox, "Circuit", "circuit", numbers, format_func=family.circuits.__getitem__)
     if not sized:
         return stored(run, number, method)
     size = view.control(
-        st.selectbox, "Size", "size", found.sizes, default_size(run, method), format_func=size_label, width=88
+        st.selectbox, "Size", "size", family.sizes, default_size(run, method), format_func=size_label, width=88
     )
     return stored(run, number, method, size)
 
@@ -83,24 +83,24 @@ def _optional(label: str, name: str, options: dict[str, str], placeholder: str, 
 
 def pick(run: Run, section: str) -> tuple[NamedCircuit, NamedCircuit | None]:
     """Draws the controls that the section needs. "why" is about two of the run's own clusters, and always has both."""
-    brought: NamedCircuit | None = st.session_state.get(imported_key(run))
-    labels = {method: found.label for method, found in run.methods.items()}
-    labels |= {IMPORTED: "Imported"} if brought else {}
-    if not brought and IMPORTED in (view.get("method"), view.get("versus")):
+    imported: NamedCircuit | None = st.session_state.get(imported_key(run))
+    labels = {method: family.label for method, family in run.methods.items()}
+    labels |= {IMPORTED: "Imported"} if imported else {}
+    if not imported and IMPORTED in (view.get("method"), view.get("versus")):
         st.info("This link was made with an imported circuit. Import it again under Files.", icon=":material/info:")
     with controls().container(horizontal=True, vertical_alignment="bottom", gap="small"):
         method = run.main_method
         if section != "why":
             width = max(170, window_size()[0] // 6)
             method = view.control(st.selectbox, "Method", "method", list(labels), format_func=labels.get, width=width)
-        shown = brought if brought and method == IMPORTED else _own(run, method, sized=section != "why")
+        shown = imported if imported and method == IMPORTED else _own(run, method, sized=section != "why")
         size = shown.size if shown.method else run.results.size
         rivals = _rivals(run, shown, size, clusters_only=section == "why")
         versus = None
         if section == "why":
             versus = view.control(st.selectbox, "Compare with", "versus", list(rivals), format_func=rivals.get)
         elif section != "files":
-            rivals |= {IMPORTED: brought.name} if brought and shown is not brought else {}
+            rivals |= {IMPORTED: imported.name} if imported and shown is not imported else {}
             versus = _optional("Compare with", "versus", rivals, "Nothing", "stretch")
         if section in ("graph", "heads"):
             _optional(
@@ -109,6 +109,6 @@ def pick(run: Run, section: str) -> tuple[NamedCircuit, NamedCircuit | None]:
         if section == "graph":
             view.field(st.slider, "Edges drawn", "edges", edges_drawn(), min_value=5, max_value=MOST_EDGES, width=130)
     if versus in (None, IMPORTED):
-        return shown, brought if versus else None
+        return shown, imported if versus else None
     method, _, number = versus.rpartition(":")
     return shown, stored(run, int(number), method, size)

@@ -109,7 +109,7 @@ def overlap(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
 
     selected = (shown.number, other.number) if other and other.method == method else None
     figure = circuit_pairs.overlap_figure(run, method, shown.size, selected)
-    figure.update_layout(height=_height(2 * bool(other)))
+    figure.update_layout(height=_height(2 if other else 0))
     chart(figure, "overlap", on_click=compare, alt="Jaccard overlap between circuits")
 
 

@@ -9,6 +9,7 @@ import streamlit as st
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.queries.examples import search_examples
 from circuit_core.queries.partitions import Partition
+from circuit_core.queries.quantities import counted
 from circuit_core.queries.results import results_of
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
@@ -46,7 +47,7 @@ def map_section(run: Run, partition: Partition, colour: str, preview: bool) -> N
     chosen = view.number("group", 1, len(partition.names), 0) - 1 if preview else view.cluster(run)
     cluster, picked, example = max(chosen or 0, 0), _picked(run), view.example(run)
     rows = picked[0] if picked else _members(run, partition, cluster, preview)
-    title = f"{len(rows):,} example{'s' * (len(rows) != 1)} " + (picked[1] if picked else f"in C{cluster + 1}")
+    title = counted(len(rows), "example") + (f" {picked[1]}" if picked else f" in C{cluster + 1}")
 
     def clicked(point: Point) -> None:
         select(partition.labels[point["customdata"]], preview, example=point["customdata"])
