@@ -1,4 +1,7 @@
-"""The transfer ratio: a circuit's faithfulness on a target dataset, over that on its source."""
+"""A circuit's faithfulness on a target dataset against that on its source: the transfer ratio, and the drop."""
+
+from collections.abc import Iterable
+from itertools import permutations
 
 import numpy as np
 
@@ -25,3 +28,12 @@ def transfer(
         band=None if weak else "good" if ratio >= GOOD else "partial" if ratio >= PARTIAL else "poor",
         reason=f"the circuit's faithfulness on its own source is only {source:.2f}" if weak else "",
     )
+
+
+def largest_drop(faithfulness: np.ndarray, datasets: Iterable[int]) -> tuple[int, int]:
+    """The source and target, among `datasets`, where a circuit loses most against its own dataset.
+
+    `faithfulness` is [source, target]. An undefined drop is taken only where all are.
+    """
+    drops = np.nan_to_num(faithfulness.diagonal()[:, None] - faithfulness, nan=-np.inf)
+    return max(permutations(datasets, 2), key=lambda pair: drops[pair])

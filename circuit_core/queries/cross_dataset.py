@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circuit_core.analysis import transfer
 from circuit_core.queries.methods import size_of
 from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import low_datasets
@@ -15,14 +16,8 @@ def cross_at(run: Run, size: float | None = None) -> CrossAtSize:
 
 
 def largest_drop(run: Run, size: float | None = None) -> tuple[int, int]:
-    """The source and target where a circuit loses most against its own dataset.
-
-    Datasets of low accuracy are passed over, unless fewer than two others remain.
-    """
-    values = np.array(cross_at(run, size).faithfulness, dtype=float)
-    drops = np.nan_to_num(values.diagonal()[:, None] - values, nan=-1e9)
-    low = np.array(low_datasets(run, results_of(run, CrossDatasetResults).datasets))
-    if np.count_nonzero(~low) >= 2:
-        drops[low] = drops[:, low] = -np.inf
-    np.fill_diagonal(drops, -np.inf)
-    return divmod(int(drops.argmax()), len(drops))
+    """Its source and target, among the datasets that the model can do; or among all, if it can do fewer than two."""
+    low = low_datasets(run, results_of(run, CrossDatasetResults).datasets)
+    able = [number for number, is_low in enumerate(low) if not is_low]
+    faithfulness = np.array(cross_at(run, size).faithfulness, dtype=float)
+    return transfer.largest_drop(faithfulness, able if len(able) >= 2 else range(len(low)))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from circuit_core.graph.circuit import Circuit, top_edges
+from circuit_core.graph.circuit import Circuit, circuit_at
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import StoreError, UserError
 from circuit_core.schema.manifest import FORMAT_VERSION, CircuitSet, Manifest
@@ -174,9 +174,7 @@ class Run:
         """One circuit, by default of the main method and at the headline size."""
         size = self.config.circuits.size if size is None else size
         scores = self.scores(circuit, method, size)
-        if self.methods[method or self.main_method].per_size:
-            return Circuit(self.graph, scores != 0).connected()
-        return top_edges(self.graph, scores, size)
+        return circuit_at(self.graph, scores, size, per_size=self.methods[method or self.main_method].per_size)
 
     def patched(self, method: str | None = None) -> np.ndarray:
         """[circuit, size, held-out example]: the metric under each circuit, at `methods[method].sizes`."""

@@ -1,11 +1,11 @@
 """The cross-dataset study: a circuit for each dataset, evaluated on all of them."""
 
-from itertools import combinations, permutations
+from itertools import combinations
 
 import numpy as np
 
 from circuit_core.analysis.measures import defined, interval
-from circuit_core.analysis.transfer import transfer
+from circuit_core.analysis.transfer import largest_drop, transfer
 from circuit_core.compute.scores import Scores
 from circuit_core.data.tasks.catalog import TASKS
 from circuit_core.graph.circuit import jaccard, top_edges
@@ -85,7 +85,7 @@ def _axes(names: list[str], values: np.ndarray, resamples: np.ndarray, overlap: 
             present = [i for i in present if not np.isnan(values[i, i])]
             if len(present) < 2:
                 continue
-            i, j = max(permutations(present, 2), key=lambda pair: values[pair[0], pair[0]] - values[pair])
+            i, j = largest_drop(values, present)
             overlaps = np.array([overlap[a][b] for a, b in combinations(present, 2)])
             summaries.append(
                 AxisSummary(

@@ -114,3 +114,11 @@ def test_typical_starts_at_the_medoid_and_borderline_at_the_border():
     for label, (typical, borderline) in enumerate(found):
         assert len({*typical, *borderline}) == 10 and (LABELS[typical + borderline] == label).all()
     assert typical_and_borderline(features[:2], bits[:2], np.arange(2)) == [([0], []), ([1], [])]
+
+
+def test_a_name_takes_a_column_s_value_whole_whatever_the_column_is_called():
+    labels = np.repeat([0, 1], 20)
+    prompts = {"clean": "a b", "clean_tokens": [["a", "b"]] * 40, "answers": [["x"]] * 40, "wrong": [["y"]] * 40}
+    examples = pd.DataFrame({"task": "sums", "variant": "plain", **prompts})
+    examples["data.a = b"] = np.array(["carry", "simple"])[labels]
+    assert suggest_names(examples, labels) == ["sums plain, carry", "sums plain, simple"]
