@@ -1,12 +1,16 @@
 """From an example's answers, as text or ids, to the tokens that the metric reads."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from circuit_core.data.columns import how_to_ignore
 from circuit_core.data.examples import Answers, Example
 from circuit_core.data.spacing import Ending, ending_of
 from circuit_core.data.vocabulary import Vocabulary
 from circuit_core.schema.errors import DataError
+
+_CLASS = re.compile(r"\s*(-?\d+(\.0)?|true|false)\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,28 +65,43 @@ def _targets(vocabulary: Vocabulary, answers: Answers, wrong: Answers, literal: 
     return Targets(right_ids, wrong_ids, lone_space)
 
 
+def label_confirms(example: Example, vocabulary: Vocabulary) -> bool:
+    """Whether the example's label is the text of an answer that it gives as a token id."""
+    ids = (token for token in example.answers if not isinstance(token, str) and 0 <= token < vocabulary.size)
+    return bool(example.label) and not {text.strip() for text in example.label}.isdisjoint(
+        vocabulary.text(token).strip() for token in ids
+    )
+
+
 def _check_ids(examples: Sequence[Example], vocabulary: Vocabulary) -> None:
+    # Labels that are all numbers or truth values, and match no id, are classes.
+    with_texts = {
+        example.origin and example.origin.file
+        for example in examples
+        if not all(map(_CLASS.fullmatch, example.label)) or label_confirms(example, vocabulary)
+    }
     mismatches = [
         f"  {example.origin or f'example {number}'}: {cause}"
         for number, example in enumerate(examples, 1)
-        if (cause := _id_mismatch(example, vocabulary))
+        if (cause := _id_mismatch(example, vocabulary, (example.origin and example.origin.file) in with_texts))
     ]
     if mismatches:
+        advice = "Use the model that the file was made for, or give the answers as text in `answer` and `wrong`"
+        if any(example.label for example in examples):
+            advice += f". As for `label`: {how_to_ignore('label')}"
         raise DataError(
             f"The token ids do not belong to this model's tokenizer ({len(mismatches)} of {len(examples)} rows):\n"
-            + "\n".join(mismatches[:5])
-            + "\nUse the model that the file was made for, or give the answers as text in `answer` and `wrong`."
+            + "\n".join([*mismatches[:5], f"{advice}."])
         )
 
 
-def _id_mismatch(example: Example, vocabulary: Vocabulary) -> str | None:
+def _id_mismatch(example: Example, vocabulary: Vocabulary, label_is_text: bool) -> str | None:
     for group in (example.answers, example.wrong):
         if group and not isinstance(group[0], str):
             for token in (int(min(group)), int(max(group))):
                 if not 0 <= token < vocabulary.size:
                     return f"id {token} is outside the vocabulary of {vocabulary.size:,} tokens"
     ids = [token for token in example.answers if not isinstance(token, str)]
-    decoded = [vocabulary.text(token) for token in ids]
-    if ids and example.label and not {text.strip() for text in decoded} & {text.strip() for text in example.label}:
-        return f"id {ids[0]} decodes to {decoded[0]!r}, but the label is {example.label[0]!r}"
+    if ids and example.label and label_is_text and not label_confirms(example, vocabulary):
+        return f"id {ids[0]} decodes to {vocabulary.text(ids[0])!r}, but the label is {example.label[0]!r}"
     return None

@@ -20,6 +20,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "label": ("label",),
 }
 REQUIRED = ("clean", "corrupted", "answer", "wrong")
+KNOWN_NAMES = {name.replace("_", "") for names in NAMES.values() for name in names}
 
 
 class MissingColumns(DataError):
@@ -47,13 +48,24 @@ def holds_ids(name: str) -> bool:
 def check_mapping(mapping: Mapping[str, str]) -> None:
     if unknown := [name for name in mapping if name not in NAMES]:
         raise DataError(f"`columns` has the unknown key {unknown[0]!r}; the valid keys are {', '.join(NAMES)}.")
+    if needed := [name for name in REQUIRED if mapping.get(name) == ""]:
+        raise DataError(f"`columns` gives no column for {needed[0]}, which every example needs.")
+
+
+def how_to_ignore(name: str) -> str:
+    return f'if the column only shares this name, set columns = {{{name} = ""}}, or mark it as ordinary in the app'
 
 
 def match_columns(file: str, header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, str]:
-    """Our name -> the file's, for each column that the file has. `mapping` overrides the usual names."""
+    """Our name -> the file's, for each column that the file has. `mapping` overrides the usual names.
+
+    Mapping one of our names to "" says that the file has no such column, whatever its columns are called.
+    """
     check_mapping(mapping)
     found = {}
     for ours, usual in NAMES.items():
+        if mapping.get(ours) == "":
+            continue
         free = header if ours in mapping else [name for name in header if name not in mapping.values()]
         for wanted in [mapping[ours]] if ours in mapping else usual:
             matches = [name for name in free if plain(name) == plain(wanted)]
@@ -64,6 +76,6 @@ def match_columns(file: str, header: Sequence[str], mapping: Mapping[str, str]) 
             if matches:
                 found[ours] = matches[0]
                 break
-    if missing := [name for name in NAMES if name not in found and (name in REQUIRED or name in mapping)]:
+    if missing := [name for name in NAMES if name not in found and (name in REQUIRED or mapping.get(name))]:
         raise MissingColumns(file, missing, header)
     return found

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from circuit_core.data.answers import Targets, find_targets, means_next_word
 from circuit_core.data.examples import Dataset, Example, Span
-from circuit_core.data.prompts import too_long, with_text
+from circuit_core.data.prompts import refuse_half_characters, too_long, with_text
 from circuit_core.data.vocabulary import Tokenizer, Vocabulary
 from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
@@ -59,7 +59,7 @@ class Encoded:
     left_out: list[Problem]
     _clean: list[_Prompt] = field(repr=False)
     _second: list[_Prompt | None] = field(repr=False)
-    _vocabulary: Vocabulary = field(repr=False)
+    vocabulary: Vocabulary = field(repr=False)
 
     def second_pairs(self) -> list[Pair | None]:
         """Each pair under its second corruption, or None where the example has none."""
@@ -74,9 +74,9 @@ class Encoded:
 
         @cache
         def texts(ids: tuple[int, ...]) -> list[str]:
-            return list(map(self._vocabulary.text, ids))
+            return list(map(self.vocabulary.text, ids))
 
-        words = self._vocabulary.texts
+        words = self.vocabulary.texts
         examples, pairs = self.dataset, self.pairs
         columns: dict[str, object] = {
             "clean": [example.clean for example in examples],
@@ -100,7 +100,9 @@ def encode(
 ) -> Encoded:
     """Tokenise `dataset` for a model that reads `context` tokens. Raises `InvalidRows` unless `skip_invalid`."""
     vocabulary = Vocabulary(tokenizer)
-    dataset = [_within(context, with_text(example, vocabulary), vocabulary) for example in dataset]
+    dataset = [
+        _within(context, with_text(refuse_half_characters(example), vocabulary), vocabulary) for example in dataset
+    ]
     targets = find_targets(dataset, vocabulary)
     prompts = _tokenize(dataset, targets, vocabulary, bos)
     kept, pairs, problems, left_out = [], [], [], []

@@ -1,5 +1,6 @@
 """Examples as text, before any tokenizer has seen them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, overload
@@ -8,6 +9,13 @@ from circuit_core.schema.pair import Metric
 
 Split = Literal["train", "val", "test"]
 Answers = tuple[str, ...] | tuple[int, ...]
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell half an emoji, which no tokenizer or file takes
+
+
+def whole_characters(text: str) -> str:
+    """Plain text, with a replacement mark for each half of a character."""
+    return str(_HALF_CHARACTER.sub("\ufffd", text))
 
 
 class Span(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from circuit_core.data.examples import Example
+from circuit_core.data.examples import Example, whole_characters
 from circuit_core.data.limits import MAX_PROMPT_CHARACTERS
 from circuit_core.data.vocabulary import Vocabulary
 
@@ -32,6 +32,17 @@ class PromptIdentity:
         short = {prompt: text for prompt, text in texts.items() if len(text) <= _LONGEST_COMPARED_AS_TOKENS}
         self._keys.update(texts)
         self._keys.update(zip(short, map(tuple, self._vocabulary.tokenize(list(short.values()))), strict=True))
+
+
+def refuse_half_characters(example: Example) -> Example:
+    """The example, with a fault if it holds text that no tokenizer takes."""
+    texts = (example.clean, example.corrupted, example.second_corrupted, *example.answers, *example.wrong)
+    joined = "".join(text for text in texts if isinstance(text, str))
+    if whole_characters(joined) == joined:
+        return example
+    fault = "it holds half of a character (a lone surrogate), as when an emoji is cut in two"
+    clean, corrupted = map(whole_characters, (example.clean, example.corrupted))
+    return replace(example, clean=clean, corrupted=corrupted, fault=fault)
 
 
 def with_text(example: Example, vocabulary: Vocabulary) -> Example:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from circuit_core.data.columns import check_mapping
 from circuit_core.data.examples import Dataset, Split
+from circuit_core.data.parts import dataset_files
 from circuit_core.data.prompts import PromptIdentity, with_text
-from circuit_core.data.readers import dataset_files, read_dataset
+from circuit_core.data.readers import read_dataset
 from circuit_core.data.splits import assign_splits, mark_leaks, prompt_splits, set_aside_reversed
 from circuit_core.data.tasks.catalog import TASKS, VARIANTS, generate, variants_of
 from circuit_core.data.template import check_length, check_template, fill_template

@@ -19,7 +19,10 @@ class VariantSource(Settings):
 
 
 class FileSource(Settings):
-    """A file, or a folder of train, val and test files. `columns` maps our column names to the file's."""
+    """A file, or a folder of train, val and test files. `columns` maps our column names to the file's.
+
+    A name that is mapped to "" has no column, so one that the file happens to call so is an ordinary one.
+    """
 
     name: str | None = None
     file: str = Field(min_length=1)
@@ -102,7 +105,7 @@ class DataConfig(Settings):
 
 def _holds_splits(folder: Path) -> bool:
     """A folder that merely shares a task's name must not hide the task."""
-    return folder.is_dir() and any(file.stem.lower().startswith(("train", "val", "test")) for file in folder.iterdir())
+    return folder.is_dir() and any(file.stem.lower().startswith(("train", "val", "dev", "test")) for file in folder.iterdir())
 
 
 def _source(number: int, source: Any) -> Any:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from made_tokenizers import gpt2
 from openpyxl import Workbook
 
-from circuit_core.data import tables
+from circuit_core.data import limits
 from circuit_core.data.columns import MissingColumns
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset, Example
@@ -205,7 +205,7 @@ def test_an_unreadable_file_names_the_cause(saved, name, content, message):
 @pytest.mark.parametrize("way", ["plain", "JSON", "JSON Lines", "Parquet"])
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_FILE_BYTES"])
 def test_limits_are_refused(saved, monkeypatch, way, limit):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(DataError, match="limit"):
         read_dataset(saved(SAVED_AS[way][1], "pairs" + SAVED_AS[way][0]))
 

@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from circuit_core.data.columns import NAMES, REQUIRED, match_columns, plain
+from circuit_core.data.files.formats import FORMATS
 from circuit_core.data.limits import MAX_FILE_BYTES
-from circuit_core.data.readers import SPLIT_NAMES, read_table
+from circuit_core.data.parts import split_named
+from circuit_core.data.readers import read_table
 from circuit_core.data.sample import sample_csv
-from circuit_core.data.tables import FORMATS
 from circuit_core.schema.errors import DataError
 from circuit_core.store.cache import digest
 from circuit_core.store.files import whole_file, writing
@@ -31,7 +32,7 @@ def _files() -> list[Path]:
 
 def _with_splits_joined(paths: list[Path]) -> list[Path]:
     """Files named train, val and test become one folder, which is read as one dataset with those splits."""
-    splits = [path for path in paths if path.stem.lower() in SPLIT_NAMES]
+    splits = [path for path in paths if split_named(path.stem)]
     held = [file for path in paths if path.is_dir() for file in path.iterdir()]
     if not splits or len(held + splits) < 2:
         return paths

@@ -1,0 +1,191 @@
+"""Asking the model whether the tokens that will be scored are the ones that the examples mean."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from math import exp, log
+from random import Random
+from statistics import fmean
+from typing import NamedTuple
+
+from circuit_core.data.answers import label_confirms
+from circuit_core.data.encode import Encoded
+from circuit_core.data.examples import Example
+from circuit_core.data.vocabulary import Vocabulary
+from circuit_core.schema.errors import DataError
+from circuit_core.schema.pair import Pair
+
+Ids = tuple[int, ...]
+Likelihoods = Callable[[Sequence[Ids]], Iterable[float]]  # the log-probability of each text's last token
+TopTokens = Callable[[Sequence[Pair]], Iterable[int]]
+
+_ROWS_ASKED, _ANSWERS_ASKED, _ROWS_SHOWN = 96, 16, 5
+_FAR_LIKELIER = 50
+_LIKELY = 10  # times a blind guess: a reading under that is no better than the one that is scored
+_SENSIBLE = 2  # times a blind guess: even Pythia-70m mostly finds a right answer likelier than that
+_PLAIN_TEXT = "This is one of the most important things that we have to do."
+
+
+class DoubtfulAnswers(DataError):
+    """The model shows that other tokens would be scored than the examples mean."""
+
+
+class _Reading(NamedTuple):
+    """Tokens that continue a prompt."""
+
+    prompt: Ids
+    tokens: Ids
+
+    def steps(self) -> list[Ids]:
+        return [self.prompt + self.tokens[:count] for count in range(1, len(self.tokens) + 1)]
+
+
+class _Spacings(NamedTuple):
+    """Some answers of one example as they are scored, and with the other spacing."""
+
+    example: Example
+    scored: list[_Reading]
+    other: list[_Reading]
+
+
+class _Model:
+    """What the model has said so far. It is asked in batches, and never twice."""
+
+    def __init__(self, likelihoods: Likelihoods) -> None:
+        self._likelihoods = likelihoods
+        self.known: dict[Ids, float] = {}
+
+    def ask(self, texts: Iterable[Ids]) -> None:
+        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(new, map(float, self._likelihoods(new)), strict=True))
+
+    def probability(self, reading: _Reading) -> float:
+        """An upper bound, until the model has been asked about every token."""
+        return exp(sum(self.known.get(step, 0) for step in reading.steps()))
+
+    def total(self, readings: Iterable[_Reading]) -> float:
+        return sum(map(self.probability, readings))
+
+
+@dataclass(frozen=True)
+class AnswerCheck:
+    """A sample of the examples whose answers need confirming, with every kind of prompt ending in it."""
+
+    rows: list[tuple[Example, Pair]]
+    vocabulary: Vocabulary
+
+    @classmethod
+    def of(cls, encoded: Encoded) -> "AnswerCheck":
+        kinds = defaultdict(list)
+        for example, pair in zip(encoded.dataset, encoded.pairs, strict=True):
+            if example.check or (example.check is None and not example.literal):
+                last = example.clean[-1]
+                ending = "a" if last.isalpha() else "1" if last.isdigit() else example.clean[-2:]
+                spaced = [encoded.vocabulary.text(ids[0]).startswith(" ") for ids in (pair.answers, pair.wrong) if ids]
+                kinds[example.task, example.variant, ending, *spaced].append((example, pair))
+        random = Random(0)
+        drawn = [random.sample(rows, min(len(rows), _ROWS_ASKED)) for rows in kinds.values()]
+        random.shuffle(drawn)
+        in_turn = filter(None, chain.from_iterable(zip_longest(*drawn)))
+        return cls(list(islice(in_turn, _ROWS_ASKED)), encoded.vocabulary)
+
+    def confirm(self, likelihoods: Likelihoods, top_tokens: TopTokens) -> None:
+        """Raises `DoubtfulAnswers`, with both readings. A model that cannot read plain text has no say."""
+        model = _Model(likelihoods)
+        spacings = [each for row in self.rows for each in self._spacings(*row)]
+        # A reading's first token comes with the same pass. Only the doubted rows need more.
+        scored = (step for each in spacings for reading in each.scored for step in reading.steps())
+        model.ask(chain(scored, (reading.steps()[0] for each in spacings for reading in each.other)))
+        doubted = [each for each in spacings if self._is_misspaced(model, each)]
+        model.ask(chain.from_iterable(reading.steps() for each in doubted for reading in each.other))
+        misspaced = [each for each in doubted if self._is_misspaced(model, each)]
+        foreign = self._with_foreign_ids(model)
+        if not (misspaced or foreign) or not self._reads_plain_text(model):
+            return
+        if 2 * len(misspaced) < len(foreign):
+            raise self._id_error(model, foreign, top_tokens)
+        raise self._spacing_error(model, misspaced)
+
+    def _spacings(self, example: Example, pair: Pair) -> list[_Spacings]:
+        """Of the right answers; and of the wrong ones where they are spaced otherwise, as they then tell more."""
+        vocabulary = self.vocabulary
+        # Some tokenizers split the space off an answer, and it then ends the prompt.
+        space = vocabulary.space if pair.clean[-1:] == vocabulary.space and len(pair.clean) > 1 else ()
+        prompt = pair.clean[: len(pair.clean) - len(space)]
+        by_spacing: dict[bool, _Spacings] = {}
+        for group in filter(None, (pair.answers, pair.wrong)):
+            scored = [_Reading(prompt, (*space, token)) for token in group[:_ANSWERS_ASKED]]
+            texts = [self._text(reading) for reading in scored]
+            respelt = (text[1:] if text.startswith(" ") else f" {text}" for text in texts if text.strip())
+            other = [_Reading(prompt, ids) for text in respelt if (ids := vocabulary.continuation(text))]
+            by_spacing.setdefault(texts[0].startswith(" "), _Spacings(example, scored, other))
+        return list(by_spacing.values())
+
+    def _is_misspaced(self, model: _Model, spacings: _Spacings) -> bool:
+        least = max(_FAR_LIKELIER * model.total(spacings.scored), _LIKELY / self.vocabulary.size)
+        return model.total(spacings.other) > least
+
+    def _with_foreign_ids(self, model: _Model) -> list[tuple[Example, Pair]]:
+        """The rows of a file whose ids, which no label vouches for, are mostly no likelier than a blind guess."""
+        files = defaultdict(list)
+        for example, pair in self.rows:
+            if not isinstance(example.answers[0], str) and not label_confirms(example, self.vocabulary):
+                files[example.origin and example.origin.file].append((example, pair))
+        for rows in files.values():
+            senseless = [row for row in rows if not self._makes_sense(model, *row)]
+            if 2 * len(senseless) > len(rows):
+                return senseless
+        return []
+
+    def _makes_sense(self, model: _Model, example: Example, pair: Pair) -> bool:
+        """A weak model may miss a word that the prompt itself holds, but a foreign id hardly ever hits one."""
+        is_copied = any(token in pair.clean and len(self.vocabulary.text(token)) > 2 for token in pair.answers)
+        return is_copied or model.total(self._spacings(example, pair)[0].scored) > _SENSIBLE / self.vocabulary.size
+
+    def _reads_plain_text(self, model: _Model) -> bool:
+        (ids,) = self.vocabulary.tokenize([_PLAIN_TEXT])
+        steps = _Reading(tuple(ids[:1]), tuple(ids[1:])).steps()
+        model.ask(steps)
+        return fmean(model.known[step] for step in steps) > -0.7 * log(self.vocabulary.size)
+
+    def _text(self, reading: _Reading) -> str:
+        return "".join(map(self.vocabulary.text, reading.tokens))
+
+    def _shown(self, model: _Model, reading: _Reading) -> str:
+        return f"{self._text(reading)!r} (probability {model.probability(reading):.2g})"
+
+    def _spacing_error(self, model: _Model, misspaced: Sequence[_Spacings]) -> DoubtfulAnswers:
+        lines = []
+        for example, scored, others in misspaced[:_ROWS_SHOWN]:
+            other = max(others, key=model.probability)
+            own = next((each for each in scored if self._text(each).strip() == self._text(other).strip()), scored[0])
+            lines.append(f"  {_where(example)} scores {self._shown(model, own)}, not {self._shown(model, other)}")
+        return DoubtfulAnswers(
+            f"The model finds the answer far likelier with the other spacing, in {len(misspaced)} of the "
+            f"{len(self.rows)} examples that were tried:\n" + "\n".join(lines) + "\nSet `literal` to true for such "
+            "examples, and give each answer exactly as it continues the prompt: with its space, or without."
+        )
+
+    def _id_error(self, model: _Model, rows: Sequence[tuple[Example, Pair]], top_tokens: TopTokens) -> DoubtfulAnswers:
+        shown = rows[:_ROWS_SHOWN]
+        pairs = [pair for _, pair in shown]
+        expected = [_Reading(pair.clean, (int(top),)) for pair, top in zip(pairs, top_tokens(pairs), strict=True)]
+        scored = [_Reading(pair.clean, pair.answers[:1]) for pair in pairs]
+        model.ask(reading.steps()[0] for reading in expected + scored)
+        lines = [
+            f"  {_where(example)} id {pair.answers[0]} reads as {self._shown(model, own)}, against "
+            f"{', '.join(repr(self.vocabulary.text(token)) for token in pair.wrong[:3])}; "
+            f"the model expects {self._shown(model, top)}"
+            for (example, pair), own, top in zip(shown, scored, expected, strict=True)
+        ]
+        return DoubtfulAnswers(
+            "The token ids decode to answers that make no sense for their prompts, so they seem to be another "
+            "tokenizer's:\n" + "\n".join(lines) + "\nUse the model that the file was made for, or give the answers as "
+            "text. If these are the tokens that you mean, say so with their text in a `label` column."
+        )
+
+
+def _where(example: Example) -> str:
+    ending = f"after {example.clean[-50:]!r},"
+    return f"{example.origin}: {ending}" if example.origin else ending
