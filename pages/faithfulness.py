@@ -3,13 +3,14 @@
 import streamlit as st
 
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
-from circuit_core.figures.method_charts import MEASURES, faithfulness_curves
+from circuit_core.figures.method_charts import faithfulness_curves
 from circuit_core.queries.methods import REFINED, headline_sizes
-from circuit_core.queries.quantities import size_label
+from circuit_core.queries.quantities import MEASURES, size_label
 from circuit_core.queries.results import results_of
-from circuit_core.reports import score_tables
+from circuit_core.reports import score_tables, withheld
 from circuit_core.schema.results import DcdResults
-from pages.widgets.shell import panels, view
+from circuit_core.store.notes import cluster_names
+from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import chart
 from pages.widgets.shell.examples import open_example
 from pages.widgets.shell.page import Section, controls, current_run, sections, size_slider
@@ -33,12 +34,24 @@ section = sections(
         "Faithfulness should be near 100%, and error and KL near 0. Brackets hold 95% intervals.",
     ),
 )
+main = results.methods[run.main_method]
 
-if section == "examples":
+
+def explain(sentences: list[str]) -> None:
+    if sentences:
+        text.warning(" ".join(sentences))
+
+
+if main.withheld and all(value is None for value in main.routed):
+    explain(withheld.sentences([("to report", main.reason(results.sizes.index(results.size)))]))
+elif section == "examples":
     with controls():
         labels = {name: run.methods[name].label for name in results.methods if not run.methods[name].per_size}
         method = view.control(st.selectbox, "Method", "method", list(labels), format_func=labels.get, width=260)
         size = size_slider(run)
+    if reason := results.methods[method].reason(results.sizes.index(size)):
+        explain(withheld.sentences([(f"for {labels[method]}", reason)]))
+        st.stop()
     routed, best, error, kl = (
         score_tables.measured(run, method, measure, size) for measure in ("routed", "best_of_k", "error", "kl")
     )
@@ -60,15 +73,22 @@ elif section == "curves":
     with controls():
         measure = view.control(st.segmented_control, "Measure", "measure", list(MEASURES), format_func=MEASURES.get)
     chart(faithfulness_curves(run, measure), "curves", fill=True, alt="Each method by circuit size")
+    reasons = zip(results.sizes, main.withheld, strict=False)
+    for sentence in withheld.sentences((f"at {size_label(size)}", reason) for size, reason in reasons):
+        text.plain(sentence, "muted")
 else:
     with controls():
         size = size_slider(run)
-    panels.table(score_tables.method_table(run, size))
+    place = results.sizes.index(size)
+    explain(withheld.of_methods(run, results.methods, place))
+    if len(methods := score_tables.method_table(run, size)):
+        panels.table(methods)
     panels.heading(
         "Cluster by cluster",
         "Faithfulness on the examples routed to each. Knocked out is the model without it: low if it matters.",
     )
     panels.table(score_tables.circuit_table(run, size))
+    explain(withheld.of_circuits(cluster_names(run), main, place))
     if len(areas := score_tables.area_table(run)):
         panels.heading("Over all sizes", "The paper's areas, from best-of-K. CPR should be high, CMD and CMD′ low.")
         panels.table(areas)

@@ -7,9 +7,10 @@ from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import comparison_figure
 from circuit_core.queries.cross_dataset import cross_at, largest_drop
 from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.reports import withheld
 from circuit_core.reports.findings import low_accuracy, yardsticks
 from circuit_core.reports.score_tables import axis_table
-from circuit_core.schema.results import CrossDatasetResults
+from circuit_core.schema.results import CrossDatasetResults, MixtureResults
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import Point, chart
 from pages.widgets.shell.page import controls, current_run, header, presenting, size_slider
@@ -71,6 +72,9 @@ else:
         figure = generalization.mixture_overlap(run, size, cell)
         chart(figure, "matrix", on_click=select_cell, fill=True, alt="Jaccard overlap between mixtures")
 
+assert isinstance(results, CrossDatasetResults | MixtureResults)  # app.py shows this page for no other kind
+if notes := withheld.on_datasets(run, results, size):
+    text.warning(" ".join(notes))
 if warning := low_accuracy(run):
     text.warning(warning)
 if not presenting():

@@ -2,23 +2,23 @@
 
 import streamlit as st
 
-from circuit_core.figures.cluster_map import cluster_map
-from circuit_core.figures.generalization import cross_matrix, mixture_curves
+from circuit_core.figures import circuit_source
 from circuit_core.figures.method_charts import headline_bars
 from circuit_core.reports.findings import finding, low_accuracy
-from circuit_core.reports.score_tables import accuracy_table
-from circuit_core.schema.results import DcdResults
+from circuit_core.reports.score_tables import ACCURACY_KEY, accuracy_table
+from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.results import CrossDatasetResults, DcdResults, MixtureResults
 from pages.widgets.clusters.panel import cluster_card
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import Point, chart
 from pages.widgets.shell.examples import selecting
-from pages.widgets.shell.page import KIND_NAMES, current_run, header, presenting
+from pages.widgets.shell.page import current_run, header, presenting
 
 run = current_run()
-results = run.results
+results, kind = run.results, KINDS[run.config.kind]
 header(
     run.config.title or run.name,
-    f"A {KIND_NAMES[results.kind]} study of {run.manifest.model.name} on {len(run.examples):,} examples. Faithfulness "
+    f"A {kind.label} study of {run.manifest.model.name} on {len(run.examples):,} examples. Faithfulness "
     "is how much of the model's behaviour a circuit keeps.",
 )
 
@@ -32,7 +32,7 @@ def open_cell(point: Point) -> None:
 
 
 def accuracy() -> None:
-    panels.heading("Can the model do the task?", "The full model's accuracy, with its 95% interval.")
+    panels.heading("Can the model do the task?", ACCURACY_KEY)
     if warning := low_accuracy(run):
         text.warning(warning)
     panels.table(accuracy_table(run))
@@ -46,18 +46,16 @@ with words:
     main, *more = finding(run)
     text.plain(main, "lead")
     text.plain("\n".join(more))
-    if isinstance(results, DcdResults):
-        chart(headline_bars(run), "headline", fill=True, alt="Routed faithfulness of the main methods")
-    else:
-        view.link("generalization", "Compare the circuits", ":material/swap_horiz:")
+    if not isinstance(results, DcdResults):
+        page = "generalization" if isinstance(results, CrossDatasetResults | MixtureResults) else "circuits"
+        view.link(page, "Compare the circuits", ":material/swap_horiz:")
         accuracy()
+    elif not results.methods[run.main_method].reason(results.sizes.index(results.size)):
+        chart(headline_bars(run), "headline", fill=True, alt="Routed faithfulness of the main methods")
 with picture:
-    if isinstance(results, DcdResults):
-        chart(cluster_map(run), "finding", on_click=open_cluster, fill=True, alt="A map of the examples by cluster")
-    elif results.kind == "cross-dataset":
-        chart(cross_matrix(run), "finding", on_click=open_cell, fill=True, alt="Each circuit on each dataset")
-    else:
-        chart(mixture_curves(run), "finding", fill=True, alt="Each mixture's circuit on both datasets")
+    figure = kind.picture(run) if kind.picture else circuit_source.picture(run, circuit_source.stored(run, 0))
+    on_click = {"dcd": open_cluster, "cross-dataset": open_cell}.get(run.config.kind)
+    chart(figure, "finding", on_click=on_click, fill=True, alt=kind.about)
 
 if isinstance(results, DcdResults) and not presenting():
     with st.grid(min_column_width=350):

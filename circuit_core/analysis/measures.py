@@ -21,6 +21,18 @@ def why_no_faithfulness(clean: np.ndarray, corrupted: np.ndarray, edges: ArrayLi
     """
     if len(clean) < FEWEST_EXAMPLES:
         return f"there are too few examples to measure on ({len(clean)}, where it takes {FEWEST_EXAMPLES})"
+    if reason := why_no_gap(clean, corrupted):
+        return reason
+    if edges is not None and not np.any(edges):
+        empty = "the circuit is empty" if np.size(edges) == 1 else "the circuits are empty"
+        return f"{empty} at this size, since no path of kept edges joins the input to the logits"
+    return None
+
+
+def why_no_gap(clean: np.ndarray, corrupted: np.ndarray) -> str | None:
+    """Why the mean gap is not clearly positive; None if it is, or if the examples are too few to tell."""
+    if len(clean) < FEWEST_EXAMPLES:
+        return None
     gap = np.asarray(clean - corrupted, dtype=np.float64)
     # A ratio has a bounded 95% interval only if that of its denominator excludes zero (Fieller's theorem).
     margin = stdtrit(len(gap) - 1, 0.975) * gap.std(ddof=1) / np.sqrt(len(gap))
@@ -30,9 +42,6 @@ def why_no_faithfulness(clean: np.ndarray, corrupted: np.ndarray, edges: ArrayLi
         return f"the corruption favours the answer, so the answer and the wrong answer may be exchanged ({found})"
     if gap.mean() <= max(margin, slight):
         return f"the corruption does not change the answer clearly ({found})"
-    if edges is not None and not np.any(edges):
-        empty = "the circuit is empty" if np.size(edges) == 1 else "the circuits are empty"
-        return f"{empty} at this size, since no path of kept edges joins the input to the logits"
     return None
 
 

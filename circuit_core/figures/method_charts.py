@@ -7,19 +7,12 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
 from circuit_core.queries.methods import REFINED, headline_sizes
-from circuit_core.queries.quantities import counted, decimal, percent, size_label
+from circuit_core.queries.quantities import MEASURES, counted, decimal, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 
-MEASURES = {
-    "routed": "Routed faithfulness",
-    "routed_by_prompt": "Routed by prompt",
-    "best_of_k": "Best-of-K (the paper's upper bound)",
-    "error": "Error",
-    "kl": "KL",
-}
 # A colour and a dash each. Any method not listed, such as a control, starts hidden in the legend.
 _LOOKS = {
     REFINED: ("#E0447C", "solid"),

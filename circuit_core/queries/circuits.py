@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from circuit_core.analysis.measures import estimate, why_no_faithfulness
 from circuit_core.graph.circuit import Circuit, overlap_matrix
-from circuit_core.schema.results import Cluster, CrossDatasetResults, DcdResults
+from circuit_core.schema.results import Cluster, CrossDatasetResults, DcdResults, MixtureResults, Reason
 from circuit_core.store.run import Run
 
 
@@ -36,6 +37,7 @@ class Measure:
     faithfulness: float | None
     interval: tuple[float, float] | None = None
     knockout: float | None = None
+    withheld: Reason = None
 
 
 def measures(run: Run, method: str, number: int, size: float) -> list[Measure]:
@@ -49,15 +51,30 @@ def measures(run: Run, method: str, number: int, size: float) -> list[Measure]:
         count = np.count_nonzero(run.array(route) == number) if route in run.array_names else len(run.held_out)
         whose = "all" if len(found.own) == 1 else "its"
         knockout = found.knockout[number][at] if found.knockout else None
-        return [Measure(f"{whose} {count:,} held-out examples", found.own[number][at], knockout=knockout)]
+        examples, reason = f"{whose} {count:,} held-out examples", found.reason(at, number)
+        return [Measure(examples, found.own[number][at], knockout=knockout, withheld=reason)]
     if isinstance(results, CrossDatasetResults):
         cross = results.by_size[at]
         if method != run.main_method:
             return [Measure(*pair) for pair in zip(results.datasets, cross.random_edges, strict=True)]
         own = cross.faithfulness[number][number], cross.intervals[number][number]
-        return [Measure("its dataset's held-out examples", *own)]
-    both = zip(results.datasets, results.faithfulness[number], results.intervals[number], strict=True)
-    return [Measure(dataset, values[at], intervals[at]) for dataset, values, intervals in both]
+        return [Measure("its dataset's held-out examples", *own, withheld=results.reasons(size)[number][number])]
+    if isinstance(results, MixtureResults):
+        values, intervals, reasons = results.faithfulness[number], results.intervals[number], results.reasons(size)
+        return [
+            Measure(dataset, values[on][at], intervals[on][at], withheld=reasons[number][on])
+            for on, dataset in enumerate(results.datasets)
+        ]
+    return [_on_all_held_out(run, method, number, size)]
+
+
+def _on_all_held_out(run: Run, method: str, number: int, size: float) -> Measure:
+    """From the metrics that every kind of run stores."""
+    examples, patched = f"all {len(run.held_out):,} held-out examples", run.patched(method)[number]
+    clean, corrupted = (run.examples[column].to_numpy()[run.held_out] for column in ("m_clean", "m_corrupted"))
+    if reason := why_no_faithfulness(clean, corrupted, len(run.circuit(number, method, size))):
+        return Measure(examples, None, withheld=reason)
+    return Measure(examples, *estimate(patched[run.methods[method].sizes.index(size)] - corrupted, clean - corrupted))
 
 
 def own_rows(run: Run, shown: NamedCircuit) -> np.ndarray:

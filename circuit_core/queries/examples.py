@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.analysis.features import neighbours, points_of, reduction_kind
-from circuit_core.analysis.measures import per_example_faithfulness
+from circuit_core.analysis.measures import per_example_faithfulness, why_no_gap
 from circuit_core.queries.methods import size_of
 from circuit_core.queries.quantities import listed
 from circuit_core.queries.variants import variant_labels
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 
@@ -20,11 +21,16 @@ def answer_lines(run: Run) -> np.ndarray:
 
 
 def example_faithfulness(run: Run, method: str | None = None, size: float | None = None) -> np.ndarray:
-    """[circuit, held-out example]; NaN where the example's own gap is too small to divide by."""
+    """[circuit, held-out example]; NaN where the example's own gap is too small to divide by, or all lack a gap."""
     method = method or run.main_method
     patched = run.patched(method)[:, run.methods[method].sizes.index(size_of(run, size, method))]
     clean, corrupted = (run.examples[column].to_numpy()[run.held_out] for column in ("m_clean", "m_corrupted"))
-    return per_example_faithfulness(patched, clean, corrupted)
+    values, datasets = per_example_faithfulness(patched, clean, corrupted), run.examples["dataset"].to_numpy()
+    groups = datasets[run.held_out] if KINDS[run.config.kind].by_dataset else np.zeros(len(clean))
+    for group in set(groups):
+        if why_no_gap(clean[groups == group], corrupted[groups == group]):
+            values[:, groups == group] = np.nan
+    return values
 
 
 def routed_faithfulness(run: Run) -> np.ndarray:

@@ -2,6 +2,15 @@
 
 import numpy as np
 
+MEASURES = {
+    "routed": "Routed faithfulness",
+    "routed_by_prompt": "Routed by prompt",
+    "best_of_k": "Best-of-K (the paper's upper bound)",
+    "error": "Error",
+    "kl": "KL",
+}
+AREAS = {"cpr": "CPR", "cmd": "CMD", "cmd_prime": "CMD′"}
+
 
 def percent(value: float | None, interval: tuple[float, float] | None = None) -> str:
     """`78%`, `78% (74 to 81)`, or a dash for what is undefined or was not measured."""

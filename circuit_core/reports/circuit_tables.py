@@ -8,8 +8,11 @@ from circuit_core.graph.circuit import by_strength
 from circuit_core.queries.circuits import NamedCircuit, measures
 from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import percent, size_label
+from circuit_core.reports import withheld
 from circuit_core.schema.results import Cluster
 from circuit_core.store.run import Run
+
+_HIDDEN_CLASS = "acts before the first changed token, so this corruption cannot reveal it"
 
 
 def edge_table(shown: NamedCircuit, edges: np.ndarray | None = None) -> pd.DataFrame:
@@ -50,9 +53,10 @@ def smallest_words(cluster: Cluster | None) -> str:
     """A sentence on the cluster's smallest circuit; empty where none was looked for."""
     if cluster is None or (found := cluster.smallest) is None:
         return ""
+    kept = "" if found.faithfulness is None else f", and keeps {percent(found.faithfulness)} on held-out ones"
     return (
         f"The smallest circuit that reaches {percent(found.target)} on validation examples has the top "
-        f"{found.edges:,} edges ({found.size:.1%}), and keeps {percent(found.faithfulness)} on held-out ones."
+        f"{found.edges:,} edges ({found.size:.1%}){kept}."
     )
 
 
@@ -63,7 +67,7 @@ def class_table(cluster: Cluster) -> pd.DataFrame:
             "Class": found.name,
             "Held": ", ".join(map(node_label, found.held)),
             "Missing": ", ".join(map(node_label, found.missing)),
-            "Caveat": "acts before the first changed token, so this corruption cannot reveal it" * found.hidden,
+            "Caveat": _HIDDEN_CLASS if found.hidden else "",
         }
         for found in cluster.head_classes
     )
@@ -75,11 +79,14 @@ def whole_circuit(run: Run, shown: NamedCircuit) -> str:
     found = measures(run, shown.method, shown.number, shown.size) if shown.method else []
     if not found:
         return f"It has {len(shown.circuit):,} edges, and the run holds no measurement of it."
-    values = ", ".join(f"{percent(one.faithfulness, one.interval)} on {one.examples}" for one in found[:3])
-    knockout = "" if found[0].knockout is None else f"; knocked out, {percent(found[0].knockout)}"
     size = f"top {size_label(shown.size)}"
-    if (
-        shown.method and run.methods[shown.method].per_size
-    ):  # one control is larger than the size that it is filed under
+    if shown.method and run.methods[shown.method].per_size:
+        # One control is larger than the size that it is filed under.
         size = f"refined to {np.count_nonzero(shown.scores) / run.graph.n_edges:.1%}"
-    return f"{edges} ({size}), faithfulness is {values}{knockout}."
+    notes = withheld.sentences((f"on {one.examples}", one.withheld) for one in found[:3])
+    known = [one for one in found[:3] if one.faithfulness is not None]
+    if not known:
+        return " ".join([f"It has {len(shown.circuit):,} edges ({size}).", *notes])
+    values = ", ".join(f"{percent(one.faithfulness, one.interval)} on {one.examples}" for one in known)
+    knockout = "" if found[0].knockout is None else f"; knocked out, {percent(found[0].knockout)}"
+    return " ".join([f"{edges} ({size}), faithfulness is {values}{knockout}.", *notes])

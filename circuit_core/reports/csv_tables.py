@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from circuit_core.figures.method_charts import MEASURES
 from circuit_core.queries.circuits import measures
 from circuit_core.queries.examples import example_faithfulness
 from circuit_core.queries.methods import circuit_names
+from circuit_core.queries.quantities import AREAS, MEASURES
+from circuit_core.queries.results import results_of
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults, Result
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
@@ -39,6 +41,10 @@ def _bounds(name: str, interval: Interval | None) -> Row:
     return dict(zip((f"{name}_low", f"{name}_high"), interval or (None, None), strict=True))
 
 
+def _estimate(name: str, value: float | None, interval: Interval | None) -> Row:
+    return {name: value} | _bounds(name, interval)
+
+
 def _flat(result: Result, prefix: str = "") -> Row:
     """A result's fields, with each interval as two columns."""
     row: Row = {}
@@ -52,7 +58,7 @@ def _circuits(run: Run) -> Iterator[Row]:
         for (number, name), size in product(enumerate(circuit_names(run, method)), found.sizes):
             for one in measures(run, method, number, size):
                 row = {"method": method, "circuit": number + 1, "name": name, "size": size, "on": one.examples}
-                yield row | {"faithfulness": one.faithfulness, "knockout": one.knockout}
+                yield row | {"faithfulness": one.faithfulness, "knockout": one.knockout, "withheld": one.withheld}
 
 
 def _notes(run: Run) -> pd.DataFrame:
@@ -72,16 +78,15 @@ def _methods(run: Run, results: DcdResults) -> Iterator[Row]:
         if size in run.methods[method].sizes:
             row: Row = {"method": method, "size": size}
             for measure in MEASURES:
-                intervals = result.intervals.get(measure)
-                row |= {measure: getattr(result, measure)[at]} | _bounds(measure, intervals[at] if intervals else None)
-            yield row
+                row |= _estimate(measure, *result.estimate(measure, at))
+            yield row | {"withheld": result.reason(at)}
 
 
 def _areas(results: DcdResults) -> Iterator[Row]:
     for method, result in results.methods.items():
         row: Row = {"method": method}
-        for area in ("cpr", "cmd", "cmd_prime"):
-            row |= {area: getattr(result, area)} | _bounds(area, result.area_intervals.get(area))
+        for area in AREAS:
+            row |= _estimate(area, getattr(result, area), result.area_intervals.get(area))
         yield row
 
 
@@ -92,7 +97,9 @@ def _clusters(run: Run, results: DcdResults) -> Iterator[Row]:
         yield row | (_flat(cluster.smallest, "smallest_") if cluster.smallest else {})
 
 
-def _dcd(run: Run, results: DcdResults) -> dict[str, list[Row]]:
+def dcd_tables(run: Run) -> dict[str, list[Row]]:
+    results = results_of(run, DcdResults)
+
     def labelled(pair: Any) -> Row:
         return _flat(pair) | {"a": results.clusters[pair.a].label, "b": results.clusters[pair.b].label}
 
@@ -113,26 +120,29 @@ def _dcd(run: Run, results: DcdResults) -> dict[str, list[Row]]:
     }
 
 
-def _cross_dataset(results: CrossDatasetResults) -> dict[str, list[Row]]:
+def cross_dataset_tables(run: Run) -> dict[str, list[Row]]:
+    results = results_of(run, CrossDatasetResults)
     pairs = [
-        {"size": size, "discovered_on": source, "evaluated_on": target, "faithfulness": at.faithfulness[a][b]}
-        | _bounds("faithfulness", at.intervals[a][b])
+        {"size": size, "discovered_on": source, "evaluated_on": target}
+        | _estimate("faithfulness", at.faithfulness[a][b], at.intervals[a][b])
         | {"jaccard": at.jaccard[a][b], "random_edges": at.random_edges[b]}
         | {"split_half_jaccard": at.split_half_jaccard[b]}
         | _flat(at.transfer[a][b], "transfer_")
+        | {"withheld": results.reasons(size)[a][b]}
         for size, at in zip(results.sizes, results.by_size, strict=True)
         for (a, source), (b, target) in product(enumerate(results.datasets), repeat=2)
     ]
     return {"pairs": pairs, "axes": [_flat(axis) for axis in results.axes]}
 
 
-def _mixture(results: MixtureResults) -> dict[str, list[Row]]:
+def mixture_tables(run: Run) -> dict[str, list[Row]]:
+    results = results_of(run, MixtureResults)
     shares, sizes = list(enumerate(results.shares)), list(enumerate(results.sizes))
     return {
         "mixtures": [
             {"size": size, "share_of_second": share, "evaluated_on": dataset}
-            | {"faithfulness": results.faithfulness[mixture][on][at]}
-            | _bounds("faithfulness", results.intervals[mixture][on][at])
+            | _estimate("faithfulness", results.faithfulness[mixture][on][at], results.intervals[mixture][on][at])
+            | {"withheld": results.reasons(size)[mixture][on]}
             for (at, size), (mixture, share), (on, dataset) in product(sizes, shares, enumerate(results.datasets))
         ],
         "overlap": [
@@ -146,12 +156,10 @@ def run_tables(run: Run) -> dict[str, pd.DataFrame]:
     """Every table that the run has rows for, by file stem."""
     results, examples = run.results, run.examples.rename_axis("row").reset_index()
     if isinstance(results, DcdResults):
-        rows = _dcd(run, results)
         labels = np.array([cluster.label for cluster in results.clusters])
         examples = examples.assign(**{name: labels[examples[name]] for name in ("cluster", "prompt_cluster")})
         examples["cluster_name"] = np.array(cluster_names(run))[run.examples["cluster"]]
-    else:
-        rows = _cross_dataset(results) if isinstance(results, CrossDatasetResults) else _mixture(results)
+    rows = dict(KINDS[run.config.kind].tables(run))
     rows |= {"accuracy": [_flat(row) for row in results.accuracy], "circuits": list(_circuits(run))}
     tables = {name: pd.DataFrame(listed) for name, listed in rows.items()}
     tables |= {"examples": examples, "example-faithfulness": _per_example(run), "notes": _notes(run)}

@@ -3,83 +3,93 @@
 from circuit_core.queries.cross_dataset import cross_at, largest_drop
 from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import LOW_MARK, low_datasets, variant_in
+from circuit_core.reports import withheld
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import LOW_ACCURACY, CrossDatasetResults, DcdResults, MixtureResults
 from circuit_core.store.run import Run
 
 
 def finding(run: Run) -> list[str]:
     """The main sentence first."""
-    results = run.results
-    if isinstance(results, DcdResults):
-        return _dcd(run, results)
-    return _cross_dataset(run, results) if isinstance(results, CrossDatasetResults) else _mixture(results)
+    return KINDS[run.config.kind].finding(run)
 
 
 def low_accuracy(run: Run) -> str:
-    """A warning about the variants that the model mostly gets wrong; empty if there are none."""
-    low = [row for row in run.results.accuracy if row.low]
-    named = ", ".join(f"{variant_in(run, row.task, row.variant)} ({percent(row.accuracy)})" for row in low)
-    return named and (
-        f"The model is under {percent(LOW_ACCURACY)} accurate on {named}. A circuit for a behaviour that the model "
-        f"lacks means little, so figures mark these with{LOW_MARK}."
-    )
-
-
-def _dcd(run: Run, results: DcdResults) -> list[str]:
-    sizes = headline_sizes(run)
-    routed = {name: percent(results.methods[name].routed[results.sizes.index(at)]) for name, at in sizes.items()}
-    size, single = size_label(results.size), run.config.attribution.method
-    if results.k == 1:
-        main = f"All examples form one cluster. Its circuit of {size} of the edges keeps {routed[run.main_method]}"
-    else:
-        main = (
-            f"The examples fall into {results.k} clusters. With a circuit of {size} of the edges for each, unseen "
-            f"examples keep {routed[run.main_method]}"
+    """A warning about the variants that the model mostly gets wrong, or that have no gap; empty if there are none."""
+    names = [(variant_in(run, row.task, row.variant), row) for row in run.results.accuracy]
+    warnings = [f"On {name}, {row.no_gap}." for name, row in names if row.no_gap]
+    if low := ", ".join(f"{name} ({percent(row.accuracy)})" for name, row in names if row.low):
+        warnings.append(
+            f"The model is under {percent(LOW_ACCURACY)} accurate on {low}. A circuit for a behaviour that the model "
+            f"lacks means little, so figures mark these with{LOW_MARK}."
         )
-    main += " of the model's behaviour"
-    main += f", against {routed[single]} with one circuit for all." if single in routed and results.k > 1 else "."
-    sentences = [main]
-    if REFINED in routed:
-        sentences.append(f"Refined circuits keep {routed[REFINED]} with {size_label(sizes[REFINED])}.")
+    return " ".join(warnings)
+
+
+def dcd_finding(run: Run) -> list[str]:
+    results, sizes = results_of(run, DcdResults), headline_sizes(run)
+    routed = {name: results.methods[name].routed[results.sizes.index(at)] for name, at in sizes.items()}
+    size, kept, single = size_label(results.size), routed[run.main_method], routed.get(run.config.attribution.method)
+    main = "All examples form one cluster." if results.k == 1 else f"The examples fall into {results.k} clusters."
+    if reason := results.methods[run.main_method].reason(results.sizes.index(results.size)):
+        sentences = [f"There is no faithfulness to report at {size} of the edges: {reason}.", main]
+    elif results.k == 1:
+        sentences = [f"{main} Its circuit of {size} of the edges keeps {percent(kept)} of the model's behaviour."]
+    else:
+        against = "" if single is None else f", against {percent(single)} with one circuit for all"
+        sentences = [
+            f"{main} With a circuit of {size} of the edges for each, unseen examples keep {percent(kept)} of the "
+            f"model's behaviour{against}."
+        ]
+    if routed.get(REFINED) is not None:
+        sentences.append(f"Refined circuits keep {percent(routed[REFINED])} with {size_label(sizes[REFINED])}.")
     return sentences + ([results.checks.verdict.summary] if results.checks else [])
 
 
-def _cross_dataset(run: Run, results: CrossDatasetResults) -> list[str]:
-    source, target = largest_drop(run)
-    names, values = results.datasets, results.faithfulness
+def cross_dataset_finding(run: Run) -> list[str]:
+    results, (source, target) = results_of(run, CrossDatasetResults), largest_drop(run)
+    names, values, notes = results.datasets, results.faithfulness, withheld.on_datasets(run, results, results.size)
+    if values[source][source] is None or values[source][target] is None:
+        return [*notes, "No circuit has a faithfulness both on its own dataset and on another, so there is no drop."]
     low = low_datasets(run, names)
     among = " between datasets that the model can do" if any(low) and not (low[source] or low[target]) else ""
-    return [
+    sentences = [
         f"At {size_label(results.size)} of the edges, the circuit found on {names[source]} keeps "
         f"{percent(values[source][source])} of the model's behaviour there, and {percent(values[source][target])} on "
-        f"{names[target]}. That is the largest drop{among}.",
-        f"The circuit found on {names[target]} itself keeps {percent(values[target][target])}.",
+        f"{names[target]}. That is the largest drop{among}."
     ]
+    if values[target][target] is not None:
+        sentences.append(f"The circuit found on {names[target]} itself keeps {percent(values[target][target])}.")
+    return sentences + notes
 
 
-def _mixture(results: MixtureResults) -> list[str]:
-    place, middle = results.sizes.index(results.size), len(results.shares) // 2
-    first, second = results.datasets
-    pure, mixed, other = ([percent(on[place]) for on in results.faithfulness[mixture]] for mixture in (0, middle, -1))
-    return [
-        f"At {size_label(results.size)} of the edges, the circuit found on {first} keeps {pure[0]} of the model's "
-        f"behaviour there and {pure[1]} on {second}. The one found on {second} keeps {other[1]} there and "
-        f"{other[0]} on {first}.",
-        f"A circuit for a mix with {percent(results.shares[middle])} of {second} keeps {mixed[0]} on {first} "
-        f"and {mixed[1]} on {second}.",
-    ]
+def mixture_finding(run: Run) -> list[str]:
+    results = results_of(run, MixtureResults)
+    place, middle, sentences = results.sizes.index(results.size), len(results.shares) // 2, []
+    (first, second), mixed = results.datasets, percent(results.shares[middle])
+    circuits = {0: f"found on {first}", len(results.shares) - 1: f"found on {second}"}
+    circuits.setdefault(middle, f"for a mix with {mixed} of {second}")
+    for mixture, whose in circuits.items():
+        curves = zip(results.datasets, results.faithfulness[mixture], strict=True)
+        if kept := [f"{percent(curve[place])} on {name}" for name, curve in curves if curve[place] is not None]:
+            sentences.append(f"The circuit {whose} keeps {' and '.join(kept)}.")
+    if sentences:
+        sentences[0] = f"Each circuit has {size_label(results.size)} of the edges. {sentences[0]}"
+    return sentences + withheld.on_datasets(run, results, results.size)
 
 
 def yardsticks(run: Run, source: int, target: int, size: float | None = None) -> str:
     """What one cell's figures should be judged against, as raw text."""
     at = cross_at(run, size)
     transfer = at.transfer[source][target]
-    words = (
-        f"The target's own circuit keeps {percent(at.faithfulness[target][target])} and random edges "
-        f"{percent(at.random_edges[target])}; its two halves overlap by "
-        f"{decimal(at.split_half_jaccard[target])}."
-    )
+    if at.faithfulness[source][target] is None:
+        return f"There is no faithfulness or transfer ratio here: {transfer.reason}."
+    known = {"its own circuit keeps": at.faithfulness[target][target], "random edges keep": at.random_edges[target]}
+    clauses = [f"{what} {percent(value)}" for what, value in known.items() if value is not None]
+    clauses.append(f"the circuits of its two halves overlap by {decimal(at.split_half_jaccard[target])}")
+    words = f"On the target, {'; '.join(clauses)}."
     if transfer.difference is not None:
         words += f" The drop from the source is {round(100 * transfer.difference)} points"
         words += f", or {percent(transfer.relative_drop)} of its faithfulness there."

@@ -19,12 +19,14 @@ from circuit_core.queries.circuits import NamedCircuit, cluster_of
 from circuit_core.queries.cross_dataset import largest_drop
 from circuit_core.queries.examples import example_table
 from circuit_core.queries.methods import REFINED
-from circuit_core.queries.quantities import size_label
-from circuit_core.reports import circuit_tables, findings, score_tables
+from circuit_core.queries.quantities import MEASURES, size_label
+from circuit_core.queries.results import results_of
+from circuit_core.reports import circuit_tables, findings, score_tables, withheld
 from circuit_core.reports.circuit_tables import whole_circuit
 from circuit_core.reports.score_tables import stability_table
-from circuit_core.schema.results import CrossDatasetResults, DcdResults
-from circuit_core.store.notes import cluster_notes, read_notes
+from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.results import CrossDatasetResults, DcdResults, MixtureResults
+from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
 
 WIDTH = 1120  # of a figure, in pixels
@@ -52,8 +54,35 @@ def _picture(run: Run, shown: NamedCircuit, other: NamedCircuit | None = None) -
     return picture(run, shown, other, Look(tags=tags, width=WIDTH, height=600))
 
 
-def _dcd(run: Run, results: DcdResults) -> Iterator[Chapter]:
-    size = size_label(results.size)
+def _not_reported(sentences: list[str]) -> Item:
+    return Item("withheld", "", pd.DataFrame({"Not reported": sentences}))
+
+
+def _faithfulness(run: Run, results: DcdResults) -> Chapter:
+    size, at, main = size_label(results.size), results.sizes.index(results.size), results.methods[run.main_method]
+    items = [_not_reported(withheld.of_methods(run, results.methods, at))]
+    if not main.reason(at):
+        items += [
+            Item("headline", "Routed: each example gets one circuit, chosen unseen.", method_charts.headline_bars(run)),
+            Item("heatmap", f"Each circuit on each held-out example, at {size}.", faithfulness_heatmap(run)),
+            Item("circuits", "Each circuit on the examples routed to it.", score_tables.circuit_table(run)),
+            _not_reported(withheld.of_circuits(cluster_names(run), main, at)),
+        ]
+    if any(value is not None for value in main.routed):
+        items += [
+            Item(f"curves-{measure}", f"{title}, by circuit size.", method_charts.faithfulness_curves(run, measure))
+            for measure, title in MEASURES.items()
+            if measure != "routed_by_prompt"
+        ]
+    items += [
+        Item("methods", "Every method, with 95% intervals.", score_tables.method_table(run)),
+        Item("areas", "The paper's areas under best-of-K, over all sizes.", score_tables.area_table(run)),
+    ]
+    return Chapter("Faithfulness", items)
+
+
+def dcd_chapters(run: Run) -> Iterator[Chapter]:
+    results = results_of(run, DcdResults)
     yield Chapter(
         "Clusters",
         [
@@ -62,22 +91,7 @@ def _dcd(run: Run, results: DcdResults) -> Iterator[Chapter]:
             Item("k-curves", "How each criterion scores each number of clusters.", cluster_charts.k_curves(run)),
         ],
     )
-    curves = [
-        Item(f"curves-{measure}", f"{title}, by circuit size.", method_charts.faithfulness_curves(run, measure))
-        for measure, title in method_charts.MEASURES.items()
-        if measure != "routed_by_prompt"
-    ]
-    yield Chapter(
-        "Faithfulness",
-        [
-            Item("headline", "Routed: each example gets one circuit, chosen unseen.", method_charts.headline_bars(run)),
-            Item("heatmap", f"Each circuit on each held-out example, at {size}.", faithfulness_heatmap(run)),
-            *curves,
-            Item("methods", "Every method, with 95% intervals.", score_tables.method_table(run)),
-            Item("circuits", "Each circuit on the examples routed to it.", score_tables.circuit_table(run)),
-            Item("areas", "The paper's areas under best-of-K, over all sizes.", score_tables.area_table(run)),
-        ],
-    )
+    yield _faithfulness(run, results)
     pairs = []
     if results.k > 1:
         pairs.append(Item("overlap", "How many edges two circuits share.", circuit_pairs.overlap_figure(run)))
@@ -95,25 +109,32 @@ def _difference(run: Run, a: int, b: int) -> Item:
     return Item("difference", f"The circuits of {first.name} and {second.name}.", _picture(run, first, second))
 
 
-def _generalization(run: Run) -> Chapter:
-    if not isinstance(run.results, CrossDatasetResults):
-        items = [
-            Item("mixture", "Each mixture's circuit, on both datasets.", generalization.mixture_curves(run)),
-            Item("overlap", "The Jaccard overlap between mixtures' circuits.", generalization.mixture_overlap(run)),
-            _difference(run, 0, len(run.methods[run.main_method].circuits) - 1),
-        ]
-        return Chapter("Mixtures", items)
-    size, (source, target) = size_label(run.results.size), largest_drop(run)
+def mixture_chapters(run: Run) -> Iterator[Chapter]:
+    results = results_of(run, MixtureResults)
+    items = [
+        _not_reported(withheld.on_datasets(run, results, results.size)),
+        Item("mixture", "Each mixture's circuit, on both datasets.", generalization.mixture_curves(run)),
+        Item("overlap", "The Jaccard overlap between mixtures' circuits.", generalization.mixture_overlap(run)),
+        _difference(run, 0, len(results.shares) - 1),
+    ]
+    yield Chapter("Mixtures", items)
+
+
+def cross_dataset_chapters(run: Run) -> Iterator[Chapter]:
+    results = results_of(run, CrossDatasetResults)
+    size, (source, target) = size_label(results.size), largest_drop(run)
     items = [
         Item(measure, f"{title} between datasets, at {size} of edges.", generalization.cross_matrix(run, measure))
         for measure, title in generalization.MATRICES.items()
     ]
     items += [
+        _not_reported(withheld.on_datasets(run, results, results.size)),
         Item("axes", "Along each axis, with 95% intervals.", score_tables.axis_table(run)),
-        Item("largest-drop", "The largest drop, by circuit size.", generalization.transfer_curve(run, source, target)),
-        _difference(run, source, target),
     ]
-    return Chapter("Generalization", items)
+    if results.faithfulness[source][target] is not None:
+        curve = generalization.transfer_curve(run, source, target)
+        items.append(Item("largest-drop", "The largest drop, by circuit size.", curve))
+    yield Chapter("Generalization", [*items, _difference(run, source, target)])
 
 
 def _circuit(run: Run, number: int) -> Chapter:
@@ -137,12 +158,12 @@ def _circuit(run: Run, number: int) -> Chapter:
 
 def outline(run: Run) -> Iterator[Chapter]:
     """The study's own chapters, then one for each circuit of the main method, the user's notes and the accuracy."""
-    yield from _dcd(run, run.results) if isinstance(run.results, DcdResults) else [_generalization(run)]
+    yield from KINDS[run.config.kind].chapters(run)
     for number in range(len(run.methods[run.main_method].circuits)):
         yield _circuit(run, number)
     if notes := read_notes(run).nodes:
         yield Chapter("Notes on nodes", [Item("notes", "", pd.DataFrame(notes.items(), columns=["Node", "Note"]))])
-    accuracy = f"The full model's accuracy, with its 95% interval. {findings.low_accuracy(run)}"
+    accuracy = f"{score_tables.ACCURACY_KEY} {findings.low_accuracy(run)}"
     left_out = pd.DataFrame({"Rows left out": run.results.left_out})
     items = [Item("accuracy", accuracy, score_tables.accuracy_table(run)), Item("left-out", "", left_out)]
     yield Chapter("Can the model do the task?", items)

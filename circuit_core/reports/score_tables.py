@@ -3,51 +3,41 @@
 import pandas as pd
 
 from circuit_core.analysis.verdict import FEWEST_EXAMPLES
-from circuit_core.figures.method_charts import MEASURES
 from circuit_core.queries.methods import REFINED, headline_sizes, size_of
-from circuit_core.queries.quantities import decimal, percent, points, size_label
+from circuit_core.queries.quantities import percent, size_label
 from circuit_core.queries.results import checks_of, results_of
 from circuit_core.queries.variants import LOW_MARK, variant_in
+from circuit_core.reports import rows
 from circuit_core.schema.results import CrossDatasetResults, DcdResults
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
+
+ACCURACY_KEY = (
+    "Accuracy is how often the answer beats the wrong one; top-1, how often it beats every token. "
+    "Brackets hold 95% intervals."
+)
 
 
 def measured(run: Run, method: str, measure: str, size: float) -> str:
     """One of `MEASURES`, with its interval."""
     results = results_of(run, DcdResults)
-    result, place = results.methods[method], results.sizes.index(size)
-    value, intervals = getattr(result, measure)[place], result.intervals.get(measure)
-    interval = intervals[place] if intervals else None
-    if measure in ("error", "kl"):
-        return decimal(value, interval, 3 if measure == "kl" else 2)
-    return percent(value, interval)
+    return rows.measure_text(results.methods[method], measure, results.sizes.index(size))
 
 
 def method_table(run: Run, size: float | None = None) -> pd.DataFrame:
-    """Every method at `size`. Refined circuits and their controls follow at each of their own sizes."""
-    size, methods = size_of(run, size), results_of(run, DcdResults).methods
-    usual = [(method, size) for method in methods if not run.methods[method].per_size]
-    refined = [(method, at) for method in methods if run.methods[method].per_size for at in run.methods[method].sizes]
+    """Every method at `size`. Refined circuits and their controls follow the first, at each of their own sizes."""
+    size, results = size_of(run, size), results_of(run, DcdResults)
+    usual = [(name, size) for name in results.methods if not run.methods[name].per_size]
+    refined = [(name, at) for name in results.methods if run.methods[name].per_size for at in run.methods[name].sizes]
     return pd.DataFrame(
-        {"Method": run.methods[method].label, "Circuits": len(run.methods[method].circuits)}
-        | {"Edges": "union of " * (method == "single-refined-union") + size_label(at)}
-        | {title: measured(run, method, measure, at) for measure, title in MEASURES.items()}
-        for method, at in usual[:1] + refined + usual[1:]
+        row
+        for name, at in usual[:1] + refined + usual[1:]
+        for row in rows.method_rows(run, {name: results.methods[name]}, results.sizes, at)
     )
 
 
 def area_table(run: Run) -> pd.DataFrame:
-    """CPR, CMD and CMD′, which sum best-of-K over all sizes as the paper does."""
-    return pd.DataFrame(
-        {"Method": run.methods[method].label}
-        | {
-            title: decimal(getattr(result, name), result.area_intervals.get(name), 3)
-            for name, title in (("cpr", "CPR"), ("cmd", "CMD"), ("cmd_prime", "CMD′"))
-        }
-        for method, result in results_of(run, DcdResults).methods.items()
-        if result.cpr is not None
-    )
+    return pd.DataFrame(rows.area_rows(run, results_of(run, DcdResults).methods))
 
 
 def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
@@ -71,28 +61,13 @@ def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
 
 def accuracy_table(run: Run) -> pd.DataFrame:
     return pd.DataFrame(
-        {
-            "Variant": variant_in(run, row.task, row.variant) + LOW_MARK * row.low,
-            "Examples": row.examples,
-            "Accuracy": percent(row.accuracy, row.interval),
-            "Metric gap": decimal(row.gap),
-        }
+        {"Variant": variant_in(run, row.task, row.variant) + (LOW_MARK if row.low else "")} | rows.accuracy_cells(row)
         for row in run.results.accuracy
     )
 
 
 def axis_table(run: Run) -> pd.DataFrame:
-    """The largest drop and the overlap along each axis of each task (the paper's Tables 1 and 8)."""
-    return pd.DataFrame(
-        {
-            "Axis": f"{axis.task} {axis.axis}",
-            "Largest drop": points(axis.largest_drop, axis.drop_interval),
-            "Circuit of": axis.drop_from,
-            "Evaluated on": axis.drop_to,
-            "Mean Jaccard (least to most)": decimal(axis.jaccard_mean, (axis.jaccard_min, axis.jaccard_max)),
-        }
-        for axis in results_of(run, CrossDatasetResults).axes
-    )
+    return pd.DataFrame(rows.axis_rows(results_of(run, CrossDatasetResults).axes))
 
 
 def stability_table(run: Run) -> pd.DataFrame:

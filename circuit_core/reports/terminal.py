@@ -6,26 +6,18 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from circuit_core.queries.quantities import size_label
-from circuit_core.schema.results import (
-    Applied,
-    CrossDatasetResults,
-    DcdResults,
-    Interval,
-    MethodResult,
-    MixtureResults,
-)
+from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.results import results_of
+from circuit_core.queries.variants import variant_name
+from circuit_core.reports import withheld
+from circuit_core.reports.rows import Row, accuracy_cells, area_rows, axis_rows, method_rows
+from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.results import Applied, CrossDatasetResults, DcdResults, MethodResult, MixtureResults
 from circuit_core.store.library import Entry
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
 
 _ROWS_LEFT_OUT_SHOWN = 10
-
-
-def _number(value: float | None, interval: Interval | None = None, digits: int = 2) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.{digits}f}" + (f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else "")
 
 
 def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -41,6 +33,16 @@ def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) 
     console.print(table)
 
 
+def _rows(title: str, rows: Sequence[Row]) -> None:
+    if rows:
+        _table(title, list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _paragraphs(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        print(f"\n{sentence}")
+
+
 def print_runs(entries: Sequence[Entry]) -> None:
     rows = [
         (name, run.config.kind, run.manifest.model.name, f"{run.manifest.created:%Y-%m-%d %H:%M}", run.config.title)
@@ -54,53 +56,42 @@ def print_runs(entries: Sequence[Entry]) -> None:
 def print_summary(run: Run) -> None:
     results = run.results
     print(f"{run.name}: {run.config.title or run.config.kind}")
-    print(f"{run.manifest.model.name}, {run.graph.n_edges:,} edges. Brackets are 95% bootstrap intervals.")
+    print(f"{run.manifest.model.name}, {run.graph.n_edges:,} edges. Brackets are 95% intervals.")
     print(f"Circuits are measured on the {len(run.held_out):,} examples of the {run.config.circuits.split} split.")
     for row in results.left_out[:_ROWS_LEFT_OUT_SHOWN]:
         print(f"Left out: {row}")
     if (more := len(results.left_out) - _ROWS_LEFT_OUT_SHOWN) > 0:
         print(f"... and {more:,} more, which --json lists.")
-    warning = "under 70%: a circuit for it means little"
-    _table(
-        "Accuracy of the full model",
-        ["task", "variant", "examples", "accuracy", ""],
-        [(a.task, a.variant, a.examples, _number(a.accuracy, a.interval), warning * a.low) for a in results.accuracy],
-    )
-    if isinstance(results, DcdResults):
-        _print_dcd(run, results)
-    elif isinstance(results, CrossDatasetResults):
-        _print_cross_dataset(results)
+    rows = [
+        {"Task": row.task, "Variant": row.variant}
+        | accuracy_cells(row)
+        | {"": "under 70%: a circuit for it means little" if row.low else ""}
+        for row in results.accuracy
+    ]
+    _rows("Accuracy of the full model", rows)
+    _paragraphs(f"On {variant_name(row.task, row.variant)}, {row.no_gap}." for row in results.accuracy if row.no_gap)
+    kind = KINDS[run.config.kind]
+    if kind.summary:
+        kind.summary(run)
     else:
-        _print_mixture(results)
+        _paragraphs(kind.finding(run))
 
 
 def _print_methods(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float]) -> None:
-    config = run.config
-    for size in sorted({config.circuits.size, *config.refinement.sizes}, reverse=True):
-        at = sizes.index(size)
-        rows = [
-            (
-                run.methods[name].label,
-                _number(method.routed[at], method.intervals["routed"][at]),
-                _number(method.routed_by_prompt[at]),
-                _number(method.error[at], digits=3),
-                _number(method.kl[at], digits=3),
-                _number(method.best_of_k[at], method.intervals["best_of_k"][at]),
-            )
-            for name, method in methods.items()
-            if size in run.methods[name].sizes
-        ]
-        header = ["method", "routed", "by prompt", "error", "KL", "best-of-K (upper bound)"]
-        _table(f"Faithfulness at {size_label(size)} of edges", header, rows)
+    for size in sorted({run.config.circuits.size, *run.config.refinement.sizes}, reverse=True):
+        _rows(f"Faithfulness at {size_label(size)} of edges", method_rows(run, methods, sizes, size))
+        notes = withheld.of_methods(run, methods, sizes.index(size))
+        _paragraphs(f"At {size_label(size)} of edges: {note}" for note in notes)
 
 
-def _print_dcd(run: Run, results: DcdResults) -> None:
+def print_dcd(run: Run) -> None:
+    results = results_of(run, DcdResults)
     rows = [
         (
             name,
             cluster.n_train,
             ", ".join(f"{variant} {count}" for variant, count in list(cluster.composition.items())[:3]),
-            _number(cluster.stability),
+            decimal(cluster.stability),
             f"{cluster.smallest.edges:,}" if cluster.smallest else "-",
         )
         for name, cluster in zip(cluster_names(run), results.clusters, strict=True)
@@ -112,61 +103,54 @@ def _print_dcd(run: Run, results: DcdResults) -> None:
     if results.checks:
         print(results.checks.verdict.summary)
     _print_methods(run, results.methods, results.sizes)
-    areas = [
-        (run.methods[name].label, *(_number(getattr(m, a), m.area_intervals.get(a), 3) for a in ("cpr", "cmd_prime")))
-        for name, m in results.methods.items()
-        if m.cpr is not None
-    ]
-    if areas:
-        _table("Areas over the ten sizes, of best-of-K", ["method", "CPR", "CMD′"], areas)
+    _rows("Areas over the ten sizes, of best-of-K", area_rows(run, results.methods))
 
 
-def _print_cross_dataset(results: CrossDatasetResults) -> None:
+def print_cross_dataset(run: Run) -> None:
+    results = results_of(run, CrossDatasetResults)
     names, at = results.datasets, results.by_size[results.sizes.index(results.size)]
     numbered = [f"{number} {name}" for number, name in enumerate(names, 1)]
     header = ["found on / evaluated on", *(str(number) for number in range(1, len(names) + 1))]
 
-    def rows(labels: Sequence[str], matrix: Iterable[Iterable[float | None]]) -> list[tuple[str, ...]]:
-        return [(label, *map(_number, row)) for label, row in zip(labels, matrix, strict=True)]
+    def matrix(title: str, labels: Sequence[str], cells: Iterable[Iterable[str]]) -> None:
+        _table(title, header, [(label, *row) for label, row in zip(labels, cells, strict=True)])
 
-    title = f"Faithfulness at {size_label(results.size)} of edges"
-    _table(title, header, rows([*numbered, "random edges"], [*at.faithfulness, at.random_edges]))
-    _table("Jaccard overlap", header, rows([*numbered, "its own two halves"], [*at.jaccard, at.split_half_jaccard]))
-    bands = [[f"{_number(cell.ratio)} {cell.band or '*'}" for cell in row] for row in at.transfer]
-    _table("Transfer ratio", header, [(name, *row) for name, row in zip(numbered, bands, strict=True)])
-    for name, row in zip(names, at.transfer, strict=True):
-        for reason in dict.fromkeys(cell.reason for cell in row if cell.reason):
-            print(f"* {name}: {reason}")
-    axes = [
-        (
-            f"{axis.task} {axis.axis}",
-            _number(axis.largest_drop, axis.drop_interval),
-            f"{axis.drop_from} on {axis.drop_to}",
-            f"{axis.jaccard_mean:.2f} ({axis.jaccard_min:.2f} to {axis.jaccard_max:.2f})",
-        )
-        for axis in results.axes
-    ]
-    if axes:
-        _table("By axis", ["axis", "largest drop", "circuit", "Jaccard"], axes)
+    if any(value is not None for row in at.faithfulness for value in row):
+        shares = [map(percent, row) for row in (*at.faithfulness, at.random_edges)]
+        matrix(f"Faithfulness at {size_label(results.size)} of edges", [*numbered, "random edges"], shares)
+        bands = [[f"{decimal(cell.ratio)} {cell.band or '*'}" for cell in row] for row in at.transfer]
+        matrix("Transfer ratio", numbered, bands)
+        for name, row in zip(names, at.transfer, strict=True):
+            for reason in dict.fromkeys(cell.reason for cell in row if cell.reason):
+                print(f"* {name}: {reason}")
+    _paragraphs(withheld.on_datasets(run, results, results.size))
+    overlaps = [map(decimal, row) for row in (*at.jaccard, at.split_half_jaccard)]
+    matrix("Jaccard overlap", [*numbered, "its own two halves"], overlaps)
+    _rows("By axis", axis_rows(results.axes))
 
 
-def _print_mixture(results: MixtureResults) -> None:
+def print_mixture(run: Run) -> None:
+    results = results_of(run, MixtureResults)
     at = results.sizes.index(results.size)
     rows = [
         (
-            f"{share:.0%}",
-            *(_number(results.faithfulness[i][j][at], results.intervals[i][j][at]) for j in (0, 1)),
-            *(_number(results.jaccard[at][i][end]) for end in (0, -1)),
+            percent(share),
+            *(percent(results.faithfulness[i][j][at], results.intervals[i][j][at]) for j in (0, 1)),
+            *(decimal(results.jaccard[at][i][end]) for end in (0, -1)),
         )
         for i, share in enumerate(results.shares)
     ]
     first, second = results.datasets
     header = [f"share of {second}", f"on {first}", f"on {second}", "Jaccard with 0%", "with 100%"]
     _table(f"Faithfulness at {size_label(results.size)} of edges", header, rows)
+    _paragraphs(withheld.on_datasets(run, results, results.size))
 
 
 def print_applied(run: Run, applied: Applied) -> None:
-    names = cluster_names(run)
+    names, unseen = cluster_names(run), sum(sum(group.clusters) for group in applied.groups)
+    print(f"Measured on {unseen:,} examples that the run has not seen. Brackets are 95% intervals.")
+    if applied.already_seen:
+        print(f"Left out: {applied.already_seen:,} more, whose prompts the run trained or validated on.")
     rows = [
         (
             group.variant,

@@ -27,9 +27,11 @@ class Accuracy(Result):
     low: bool  # under LOW_ACCURACY: a circuit for it means little
     top1: float | None = None  # how often an answer is the likeliest of all tokens
     top1_interval: Interval | None = None
+    no_gap: Reason = None  # what is wrong with the gap, where there are enough examples to tell
 
 
 class StudyResults(Result):
+    kind: str  # its key in `KINDS`
     size: float  # the headline size
     sizes: list[float]
     accuracy: list[Accuracy]
@@ -54,6 +56,17 @@ class MethodResult(Result):
     withheld: list[Reason] = []  # per size
     own_withheld: list[list[Reason]] = []  # [circuit][size]
     knockout: list[PerSize] | None = None  # [circuit][size]: what the model keeps on them without the circuit
+
+    def estimate(self, measure: str, at: int) -> tuple[float | None, Interval | None]:
+        """One of the five measures at the size numbered `at`, and its interval."""
+        intervals = self.intervals.get(measure)
+        return getattr(self, measure)[at], intervals[at] if intervals else None
+
+    def reason(self, at: int, circuit: int | None = None) -> Reason:
+        """Why the method, or one of its circuits, has no faithfulness at the size numbered `at`."""
+        if not self.withheld:
+            return None
+        return self.withheld[at] if circuit is None else self.own_withheld[circuit][at]
 
 
 class KCurves(Result):
@@ -210,6 +223,10 @@ class CrossDatasetResults(StudyResults):
     by_size: list[CrossAtSize]
     axes: list[AxisSummary]
 
+    def reasons(self, size: float) -> list[list[Reason]]:
+        """[circuit][dataset evaluated on]"""
+        return self.by_size[self.sizes.index(size)].withheld or [[None] * len(self.datasets) for _ in self.datasets]
+
 
 class MixtureResults(StudyResults):
     kind: Literal["mixture"] = "mixture"
@@ -219,6 +236,11 @@ class MixtureResults(StudyResults):
     intervals: list[list[list[Interval | None]]]
     jaccard: list[Matrix]  # [size][mixture][mixture]
     withheld: list[list[list[Reason]]] = []  # like `faithfulness`
+
+    def reasons(self, size: float) -> list[list[Reason]]:
+        """[mixture][dataset evaluated on]"""
+        at = self.sizes.index(size)
+        return [[on[at] for on in mixture] for mixture in self.withheld] or [[None, None] for _ in self.shares]
 
 
 Results = Annotated[DcdResults | CrossDatasetResults | MixtureResults, Field(discriminator="kind")]

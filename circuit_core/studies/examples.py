@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from circuit_core.analysis.measures import why_no_gap
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.workbench import Workbench
 from circuit_core.data.encode import encode
@@ -117,6 +118,7 @@ class Examples:
                     low=bool(correct.mean() < LOW_ACCURACY),
                     top1=top1.mean(),
                     top1_interval=_binomial_interval(top1),
+                    no_gap=why_no_gap(table["m_clean"].to_numpy(), table["m_corrupted"].to_numpy()),
                 )
             )
         return found

@@ -111,10 +111,11 @@ def summarise(
         values[name] = per_size(list(map(measures.defined, measures.ratio_of_means(top, bottom))), withheld)
         intervals[name] = per_size(list(map(measures.interval, measures.resampled_ratio(top, bottom))), withheld)
 
-    own, own_withheld = [], []
+    # Without a gap on the whole, one in a part that was chosen by its attribution may be only the luck of the choice.
+    no_gap, own, own_withheld = measures.why_no_gap(clean, corrupted), [], []
     for circuit, by_size in enumerate(patched):
         ends = clean[route == circuit], corrupted[route == circuit]
-        reasons = [measures.why_no_faithfulness(*ends, edges) for edges in measured.edges[circuit]]
+        reasons = [no_gap or measures.why_no_faithfulness(*ends, edges) for edges in measured.edges[circuit]]
         shares = measures.faithfulness(by_size[:, route == circuit], *ends)
         own.append(per_size(list(map(measures.defined, shares)), reasons))
         own_withheld.append(per_size(reasons))

@@ -34,7 +34,7 @@ def test_every_method_has_a_sentence_and_examples(run, name):
     run = open_named(name)
     for method, found in run.methods.items():
         shown = stored(run, len(found.circuits) - 1, method)
-        assert whole_circuit(run, shown).startswith(f"With all {len(run.circuit(shown.number, method, shown.size)):,} ")
+        assert f" {len(run.circuit(shown.number, method, shown.size)):,} edges (" in whole_circuit(run, shown)
         assert set(own_rows(run, shown)) <= set(run.held_out)
         assert size_label(shown.size) in circuit_tables.size_table(run, shown)
 

@@ -76,7 +76,10 @@ def evaluation(run: Run, shown: NamedCircuit) -> None:
         with st.spinner("Running the circuit", show_time=True), in_use:
             measured[key] = live.evaluate_circuit(shown.circuit, rows)
         st.rerun()
-    if found := measured.get(key):
+    found = measured.get(key)
+    if found and found.withheld:
+        text.warning(f"There is no faithfulness to report: {found.withheld}.")
+    elif found:
         panels.stats(
             (f"Faithfulness with all {len(shown.circuit):,} edges", percent(found.faithfulness, found.interval)),
             ("Error", decimal(found.error)),

@@ -15,6 +15,7 @@ from circuit_core.queries.circuit_files import circuit_file
 from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import decimal, percent
 from circuit_core.queries.variants import variant_labels
+from circuit_core.reports import withheld
 from circuit_core.store.run import Run
 from pages.widgets.live.work import UNASKED_SECONDS, agreed_or_stop, live_or_stop, remembered
 from pages.widgets.shell import panels, text, view
@@ -53,21 +54,26 @@ def _find(run: Run, rows: np.ndarray, size: float) -> "tuple[Selection, Selectio
 def _measures(run: Run, selection: "Selection", found: "SelectionCircuit", size: float) -> None:
     inside, outside = found.inside, found.outside
     whose = "held out in the lasso" if selection.is_held_out else "that found it"
-    tiles = [(f"On the {inside.examples:,} {whose}", percent(inside.faithfulness, inside.interval))]
+    measured = {f"on the {inside.examples:,} {whose}": inside}
     if outside:
-        tiles.append((f"On {outside.examples:,} held out elsewhere", percent(outside.faithfulness, outside.interval)))
-    text.plain(
-        f"Their circuit has {len(found.circuit):,} edges, from the scores of {len(selection.found_on):,} of them. "
-        "Its faithfulness:"
-    )
+        measured[f"on {outside.examples:,} held out elsewhere"] = outside
+    tiles = [
+        (where.capitalize(), percent(one.faithfulness, one.interval))
+        for where, one in measured.items()
+        if not one.withheld
+    ]
+    origin = f"Their circuit has {len(found.circuit):,} edges, from the scores of {len(selection.found_on):,} of them."
+    text.plain(f"{origin} Its faithfulness:" if tiles else origin)
     panels.stats(*tiles)
-    if not selection.is_held_out:
+    for sentence in withheld.sentences((where, one.withheld) for where, one in measured.items()):
+        text.plain(sentence, "muted")
+    if not selection.is_held_out and not inside.withheld:
         text.plain("That flatters it. A lasso with both training and held-out examples gives a fair test.", "muted")
     numbers = range(len(run.methods[run.main_method].circuits))
     overlaps = [jaccard(found.circuit, stored(run, number, size=size).circuit) for number in numbers]
+    distances = [("Error", decimal(inside.error), "in the lasso"), ("KL", decimal(inside.kl, None, 3), "in the lasso")]
     panels.stats(
-        ("Error", decimal(inside.error), "in the lasso"),
-        ("KL", decimal(inside.kl, None, 3), "in the lasso"),
+        *([] if inside.withheld else distances),
         ("Closest circuit", view.label(run, int(np.argmax(overlaps))), f"Jaccard {decimal(max(overlaps))}"),
     )
 
