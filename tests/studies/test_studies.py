@@ -27,11 +27,6 @@ EVERYTHING = {
 }
 
 
-@pytest.fixture(scope="module")
-def model(tiny_model_folder):
-    return cc.load_model(tiny_model_folder)
-
-
 def datasets_of(run, model):
     return list(load_sources(run.config.data, model.tokenizer).values())
 
