@@ -127,7 +127,9 @@ class DCD(ClusterMixin, TransformerMixin, BaseEstimator):
         """Cluster `scores` [example, edge], as `cc.attribute` gives them. `y` is ignored."""
         config, values = self._config(), self._checked(scores, fitting=True)
         rows, kind = np.arange(len(values)), reduction_kind(self.algorithm)
-        bits, reductions = extract_features(lambda: [(rows, values)], *values.shape, rows, [kind], config)
+        bits, reductions = extract_features(
+            lambda: [(rows, values)], len(values), values.shape[1], rows, [kind], config
+        )
         reduction, features = reductions[kind]
         self.fit_features(features, bits)
         self.reduction_ = reduction
@@ -152,7 +154,9 @@ class DCD(ClusterMixin, TransformerMixin, BaseEstimator):
     def circuits(self, model: HasGraph | Graph, size: float = 0.05) -> list[Circuit]:
         """[cluster]: its circuit, the share `size` of the edges of `model` with the largest absolute mean score."""
         self._require("mean_scores_")
-        graph = model if isinstance(model, Graph) else model.graph
+        graph = getattr(model, "graph", model)
+        if not isinstance(graph, Graph):
+            raise ClusteringError(f"`circuits` takes the model that gave the scores, not {type(model).__name__}.")
         return [top_edges(graph, scores, size) for scores in self.mean_scores_]
 
     def fit_features(self, features: np.ndarray, bits: np.ndarray | None = None) -> Self:
@@ -193,7 +197,7 @@ class DCD(ClusterMixin, TransformerMixin, BaseEstimator):
         # A grid search hands over NumPy's numbers.
         params = {name: v.item() if isinstance(v, np.generic) else v for name, v in self.get_params().items()}
         try:
-            return ClusteringConfig(variants=(params.pop("algorithm"),), **params)
+            return ClusteringConfig.model_validate({"variants": (params.pop("algorithm"),), **params}, strict=True)
         except ValidationError as error:
             problem = error.errors()[0]
             cause = problem.get("ctx", {}).get("error", problem["msg"])

@@ -80,6 +80,7 @@ def test_it_passes_scikit_learn_s_own_checks():
         ({"algorithm": "ward"}, SCORES, "algorithm='ward'.*kmeans-pca"),
         ({"distance": "jaccard"}, SCORES, "distance='jaccard'.*agglomerative-svd"),
         ({"gamma": 2}, SCORES, "gamma=2"),
+        ({"binarise": "no"}, SCORES, "binarise='no'"),
         ({}, SCORES[0], "Expected 2D array"),
         ({}, SCORES[:1], "1 sample"),
         ({}, np.where(SCORES > 5, np.nan, SCORES), "NaN"),
@@ -102,3 +103,5 @@ def test_it_refuses_to_predict_unfitted_or_for_another_model():
         dcd.predict(SCORES[:, :-1])
     with pytest.raises(cc.UserError, match="one score for each"):
         dcd.circuits(Graph(2, 2, 8))
+    with pytest.raises(cc.UserError, match="takes the model"):
+        dcd.circuits(0.05)

@@ -139,7 +139,7 @@ def test_a_page_that_does_not_apply_offers_a_run_that_does(tab):
 
 @pytest.mark.parametrize("path", [*PAGES, "live", "new", "runs"])
 def test_each_page_opens_first_on_a_server_that_has_just_started(path, new_tab, tmp_path, monkeypatch):
-    for heavy in ("torch", "transformers", "umap", "numba"):
+    for heavy in ("torch", "transformers", "umap", "numba", "sklearn"):
         (tmp_path / f"{heavy}.py").write_text("raise RuntimeError('Browsing must not import this.')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with serve(tmp_path / "store") as address:
