@@ -1,5 +1,6 @@
 """What does a circuit look like, and how does it differ from another?"""
 
+from circuit_core.schema.results import DcdResults
 from pages.widgets.circuits import files as circuit_files
 from pages.widgets.circuits import sections as circuit_sections
 from pages.widgets.circuits.picker import pick
@@ -33,7 +34,7 @@ choices = {
         "The JSON is the EAP-IG library's, which the MIB benchmark reads. GraphML opens in Gephi and networkx.",
     ),
 }
-if run.results.kind != "dcd" or run.results.k < 2:
+if not isinstance(run.results, DcdResults) or run.results.k < 2:
     del choices["why"]
 
 section = sections(**choices)

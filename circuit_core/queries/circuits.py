@@ -26,7 +26,9 @@ class NamedCircuit:
 
 
 def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:
-    return None if shown.cluster is None or run.results.kind != "dcd" else run.results.clusters[shown.cluster]
+    if shown.cluster is None or not isinstance(run.results, DcdResults):
+        return None
+    return run.results.clusters[shown.cluster]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.base import Settings
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.model import Dtype
 from circuit_core.schema.sources import DataConfig
 
 SIZES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
-Kind = Literal["dcd", "cross-dataset", "mixture"]
 Algorithm = Literal["kmeans-pca", "kmeans-svd", "agglomerative-svd", "divisive-svd"]
 Distance = Literal["euclidean", "cosine", "jaccard"]
 Criterion = Literal["gap", "gap-pooled", "silhouette", "elbow"]
@@ -38,6 +38,7 @@ def _one_of(name: str, choices: Collection[str]) -> str:
     return name
 
 
+Kind = Annotated[str, AfterValidator(lambda name: _one_of(name, KINDS))]
 Method = Annotated[str, AfterValidator(lambda name: _one_of(name, METHODS))]
 Baseline = Annotated[str, AfterValidator(lambda name: _one_of(name, baseline_names()))]
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from circuit_core.schema.errors import StoreError
 from circuit_core.schema.manifest import FORMAT_VERSION, Manifest
-from circuit_core.schema.results import Results
+from circuit_core.schema.results import StudyResults
 from circuit_core.store.files import checksum, store_lock, whole_file, writing
 from circuit_core.store.notes_files import format_1_path, inherit_notes, migrate_notes
 from circuit_core.store.paths import home, is_shipped, run_folder, shipped_folders
@@ -121,7 +121,7 @@ def free_name(name: str, claimed: Iterable[str] = ()) -> str:
 
 def save_run(
     manifest: Manifest,
-    results: Results,
+    results: StudyResults,
     examples: "pd.DataFrame",
     arrays: Mapping[str, np.ndarray],
     *,

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from circuit_core.graph.circuit import Circuit, circuit_at
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import StoreError, UserError
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.manifest import FORMAT_VERSION, CircuitSet, Manifest
-from circuit_core.schema.results import Results
+from circuit_core.schema.results import StudyResults
 from circuit_core.store.files import checksum
 from circuit_core.store.paths import SHIPPED, is_shipped
 
@@ -106,9 +106,9 @@ class Run:
         return Graph(model.n_layers, model.n_heads, model.d_model, model.parallel)
 
     @cached_property
-    def results(self) -> Results:
+    def results(self) -> StudyResults:
         with self._reading(RESULTS) as path:
-            return TypeAdapter(Results).validate_json(self._checked(path).read_bytes())
+            return KINDS[self.config.kind].results.model_validate_json(self._checked(path).read_bytes())
 
     @cached_property
     def examples(self) -> "pd.DataFrame":

@@ -59,6 +59,10 @@ def test_areas_of_known_curves():
     assert measures.areas(np.array(SIZES), SIZES)["cmd_prime"] == pytest.approx(0.999**2 / 2)
 
 
+def test_an_interval_is_the_central_95_percent():
+    assert measures.interval(np.arange(1001.0)) == pytest.approx((25, 975))
+
+
 def test_intervals_cover_the_true_ratio_about_95_times_in_100():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(200):

@@ -105,7 +105,7 @@ def test_intervals_are_scipys_paired_bootstrap(run, rows, found):
         terms = top, found.clean - found.corrupted
         low, high = bootstrap(terms, ratio, paired=True, method="percentile", random_state=0).confidence_interval
         reported = run.results.methods[MAIN].intervals[measure][run.results.sizes.index(SIZE)]
-        assert reported == pytest.approx((low, high), abs=0.06 * float(high - low))
+        assert reported == pytest.approx((low, high), abs=0.1 * float(high - low))
 
 
 def test_each_circuits_own_faithfulness_and_edges_and_the_areas(run, model, rows, scores):

@@ -154,7 +154,7 @@ def test_too_few_examples(tiny_model_folder):
         ({"circuits": {"size": 5}}, "less than or equal to 1"),
         ({"kind": "transfer"}, "cross-dataset"),
         ({"data": {"sources": ["ioi/leter"]}}, "ioi/letter"),
-        ({"kind": "mixture", "data": {"sources": ["ioi"]}}, "two sources"),
+        ({"kind": "mixture", "data": {"sources": ["ioi"]}}, "2 sources"),
     ],
 )
 def test_a_mistake_is_refused_with_the_choices(mistake, choice):

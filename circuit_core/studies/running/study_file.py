@@ -12,6 +12,7 @@ from circuit_core.data.sources import check_sources, named_sources
 from circuit_core.data.tasks.catalog import TASKS, VARIANTS
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.errors import ConfigError
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.sources import VariantSource
 from circuit_core.store.library import writable_folder
 from circuit_core.store.paths import BUNDLE
@@ -72,8 +73,9 @@ def _with_datasets_for_its_kind(config: StudyConfig) -> StudyConfig:
     sources = list(named_sources(config.data).values())
     if config.data.held_out:
         raise ConfigError("held_out gives no training examples. Try a finished run on them: `dcd apply --held-out`.")
-    if config.kind == "mixture" and len(sources) != 2:
-        raise ConfigError(f"A mixture study needs two sources, and data.sources has {len(sources)}.")
+    kind = KINDS[config.kind]
+    if kind.sources not in (None, len(sources)):
+        raise ConfigError(f"A {kind.label} study needs {kind.sources} sources, and data.sources has {len(sources)}.")
     if config.kind != "cross-dataset" or len(sources) > 1:
         return config
     if not isinstance(sources[0], VariantSource):

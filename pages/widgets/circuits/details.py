@@ -13,6 +13,7 @@ from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import points, size_label
 from circuit_core.reports import circuit_tables
 from circuit_core.reports.circuit_tables import whole_circuit
+from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 from pages.widgets.circuits import files as circuit_files
 from pages.widgets.shell import panels, text, view
@@ -43,7 +44,7 @@ def headline(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> int:
 
 def separation(run: Run, pair: tuple[int, int], names: tuple[str, str], dots: tuple[str, str]) -> None:
     """Whether each cluster's circuit errs less than the other's on its own held-out examples."""
-    checks = run.results.checks if run.results.kind == "dcd" else None
+    checks = run.results.checks if isinstance(run.results, DcdResults) else None
     found = {(one.a, one.b): one for one in checks.verdict.separations} if checks else {}
     lines = []
     for (own, rival), name, colour in zip((pair, pair[::-1]), names, dots, strict=True):

@@ -62,7 +62,7 @@ def upload(run: Run) -> None:
 def evaluation(run: Run, shown: NamedCircuit) -> None:
     """Measures an imported circuit with the model, once the user asks."""
     groups = {-1: "All held-out examples"}
-    if run.results.kind != "mixture":
+    if run.config.kind in ("dcd", "cross-dataset"):  # whose circuits each have examples of their own
         groups |= {number: f"Held out in {name}" for number, name in enumerate(cluster_names(run))}
     measured = st.session_state.setdefault(_MEASURED, {})
     with controls("evaluate"):

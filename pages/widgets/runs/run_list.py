@@ -6,12 +6,13 @@ import streamlit as st
 
 from circuit_core.queries.quantities import size_on_disk
 from circuit_core.schema.errors import StoreError
+from circuit_core.schema.kinds import KINDS
 from circuit_core.store.files import folder_size
 from circuit_core.store.library import Entry, delete_run, rename_run
 from circuit_core.store.paths import home, is_shipped, shipped_folders
 from circuit_core.store.run import Run
 from pages.widgets.shell import text, view
-from pages.widgets.shell.page import KIND_NAMES, open_run
+from pages.widgets.shell.page import open_run
 
 
 @st.cache_data(show_spinner=False)
@@ -57,7 +58,7 @@ def _delete(name: str) -> None:
 def _about(run: Run) -> str:
     made = f"{run.manifest.created.astimezone():%Y-%m-%d %H:%M}"
     size = size_on_disk(max(folder_size(run.folder), 1e6))
-    return " · ".join([f"{KIND_NAMES[run.config.kind]} study", run.manifest.model.name, made, size])
+    return " · ".join([f"{KINDS[run.config.kind].label} study", run.manifest.model.name, made, size])
 
 
 def run_row(entry: Entry) -> None:
