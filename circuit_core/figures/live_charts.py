@@ -63,7 +63,7 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
 
 def switched_off_figure(shown: NamedCircuit, off: Collection[str], look: Look) -> go.Figure:
     """A circuit with a ring on each node that is off and a cross on each edge that is cut. Nothing moves."""
-    figure = circuit_figure(shown.circuit.graph, shown.scores, shown.circuit, look)
+    figure = circuit_figure(shown.circuit.graph, shown.scores, shown.circuit, look, shown.signed)
     ring = {"symbol": "circle-open", "size": 46 * look.scale, "color": _OFF, "line": {"width": 3.5}}
     cross = {"symbol": "x", "size": 13 * look.scale, "color": _OFF, "line": {"color": "white", "width": 1}}
     for kind, marker in (("nodes", ring), ("edges", cross)):

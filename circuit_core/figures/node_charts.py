@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from circuit_core.analysis.head_classes import ATTENTION_BEHAVIOURS
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import node_label, targets
+from circuit_core.figures.circuit_graph import score_text
 from circuit_core.figures.drawing.edge_choice import node_edges
 from circuit_core.graph.graph import Graph
 from circuit_core.queries.circuits import NamedCircuit
@@ -100,9 +101,10 @@ def node_edges_figure(shown: NamedCircuit, node: str, count: int = 6) -> go.Figu
             head_input = graph.destination_input[graph.edge_destination[edge]]
             bars.append((left, row, score, name))
             labels.append((left, row, f" <b>{node_label(name)}</b> {head_input}", "right"))
-            labels.append((left + 0.95, row, f"{score:+.3g}" if abs(score) >= 0.1 else f"{score:+.2g}", "left"))
+            labels.append((left + 0.95, row, score_text(score, shown.signed, 3 if abs(score) >= 0.1 else 2), "left"))
     lefts, places, scores, _ = zip(*bars, strict=True) if bars else ((),) * 4
-    fills = [style.translucent(style.NEGATIVE if score < 0 else style.POSITIVE, 0.35) for score in scores]
+    otherwise = style.POSITIVE if shown.signed else style.NEUTRAL
+    fills = [style.translucent(style.NEGATIVE if score < 0 else otherwise, 0.35) for score in scores]
     xs, ys, texts, anchors = zip(*labels, strict=True)
     clicks = [(left + x, row, f"Select {name}", [name]) for left, row, _, name in bars for x in (0.15, 0.45, 0.75)]
     traces = [

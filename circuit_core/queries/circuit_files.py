@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from circuit_core.graph.circuit import Circuit, top_edges
-from circuit_core.graph.formats import read_circuit, to_eap_json, to_graphml
+from circuit_core.graph.formats import UNSIGNED, read_circuit_file, to_eap_json, to_graphml
 from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import size_label
 from circuit_core.schema.errors import UserError
@@ -16,6 +16,8 @@ def circuit_file(run: Run, shown: NamedCircuit, kind: Literal["graphml", "json"]
     """A whole circuit as GraphML or as the EAP-IG library's JSON, with the user's name and notes."""
     about = {"name": shown.name, "model": run.manifest.model.name, "run": run.name, "method": shown.method or ""}
     about |= {"size": f"{shown.size:g}", "note": "" if shown.cluster is None else cluster_notes(run)[shown.cluster]}
+    if not shown.signed:
+        about |= UNSIGNED
     write = to_graphml if kind == "graphml" else to_eap_json
     return write(shown.circuit, shown.scores, read_notes(run).nodes, **about)
 
@@ -30,7 +32,9 @@ def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> Na
 
     A file straight from attribution marks no edge, or every one; then its top edges at the headline size are taken.
     """
-    circuit, scores = read_circuit(source)
+    circuit, scores, signed = read_circuit_file(source)
+    if not signed:
+        scores = abs(scores)
     if circuit.graph != run.graph:
         theirs, ours = (
             f"{graph.n_layers} layers of {graph.n_heads} heads, width {graph.d_model}"
@@ -42,11 +46,15 @@ def read_for(run: Run, source: str | Path | bytes, name: str = "imported") -> Na
             "Open a run of the circuit's model first."
         )
     if 0 < len(circuit) < run.graph.n_edges:
-        return NamedCircuit(name, Circuit(run.graph, circuit.mask), scores)
+        return NamedCircuit(name, Circuit(run.graph, circuit.mask), scores, signed=signed)
     if not scores.any():
         raise UserError("The file marks no circuit with in_graph, and all of its scores are zero.")
     size = run.results.size
     name = f"{name}, top {size_label(size)} by score (the file marks {'every' if len(circuit) else 'no'} edge)"
     return NamedCircuit(
-        name, Circuit(run.graph, top_edges(run.graph, scores, size).mask & (scores != 0)), scores, size=size
+        name,
+        Circuit(run.graph, top_edges(run.graph, scores, size).mask & (scores != 0)),
+        scores,
+        size=size,
+        signed=signed,
     )

@@ -7,7 +7,7 @@ import pytest
 
 from circuit_core.analysis.head_classes import HEAD_CLASSES
 from circuit_core.figures import circuit_pairs
-from circuit_core.figures.circuit_source import stored
+from circuit_core.figures.circuit_source import picture, stored
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags, class_tags
 from circuit_core.figures.node_charts import attention_figure, node_edges_figure
@@ -112,3 +112,14 @@ def test_an_import_is_checked_against_the_run(run):
     other = Graph(2, 3, 8)
     with pytest.raises(UserError, match="2 layers of 3 heads"):
         read_for(run, to_eap_json(Circuit.from_edges(other, ["input->logits"]), np.ones(other.n_edges)))
+
+
+def test_a_sign_of_unknown_convention_is_not_drawn_even_after_an_export(run):
+    ours = json.loads(circuit_file(run, stored(run), "json"))
+    edges = {"input->a9.h9<v>": {"score": -0.1, "in_graph": True}, "a9.h9->logits": {"score": -2, "in_graph": True}}
+    theirs = read_for(run, json.dumps({"cfg": ours["cfg"], "edges": edges}).encode())
+    for shown in (theirs, read_for(run, circuit_file(run, theirs, "json"))):
+        drawn = picture(run, shown).to_json()
+        assert ("±2" in json.dumps(json.loads(drawn), ensure_ascii=False), "lowers it" in drawn) == (True, False)
+        assert "raises the metric" not in drawn.replace("whether it raises the metric", "")
+    assert "lowers it" in picture(run, read_for(run, json.dumps(ours).encode())).to_json()

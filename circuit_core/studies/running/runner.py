@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from circuit_core.compute.progress import Progress, Reporter
+from circuit_core.data.files.frames import frame_as_json
 from circuit_core.data.sources import source_files
 from circuit_core.engine.models.files import find_model
 from circuit_core.schema.config import StudyConfig
@@ -41,7 +42,7 @@ def run_study(
     """
     overrides: dict[str, Any] = {} if name is None else {"name": name}
     if data is not None:
-        overrides["data"] = {"sources": [str(keep_upload("data.parquet", data.to_parquet()))]}
+        overrides["data"] = {"sources": [str(keep_upload("data.json", frame_as_json(data)))]}
     if model is not None:
         dtype = str(model.dtype).removeprefix("torch.")
         overrides["model"] = {"name": model.info.name, "device": str(model.device), "dtype": dtype}
