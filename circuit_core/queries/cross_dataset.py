@@ -18,6 +18,6 @@ def cross_at(run: Run, size: float | None = None) -> CrossAtSize:
 def largest_drop(run: Run, size: float | None = None) -> tuple[int, int]:
     """Its source and target, among the datasets that the model can do; or among all, if it can do fewer than two."""
     low = low_datasets(run, results_of(run, CrossDatasetResults).datasets)
-    able = [number for number, is_low in enumerate(low) if not is_low]
     faithfulness = np.array(cross_at(run, size).faithfulness, dtype=float)
+    able = [number for number, is_low in enumerate(low) if not is_low and np.isfinite(faithfulness[number, number])]
     return transfer.largest_drop(faithfulness, able if len(able) >= 2 else range(len(low)))
