@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from circuit_core.schema.results import Interval
 
@@ -31,6 +30,8 @@ def why_no_faithfulness(clean: np.ndarray, corrupted: np.ndarray, edges: ArrayLi
 
 def why_no_gap(clean: np.ndarray, corrupted: np.ndarray) -> str | None:
     """Why the mean gap is not clearly positive; None if it is, or if the examples are too few to tell."""
+    from scipy.special import stdtrit  # slow to import, and most pages never get here
+
     if len(clean) < FEWEST_EXAMPLES:
         return None
     gap = np.asarray(clean - corrupted, dtype=np.float64)

@@ -12,12 +12,25 @@ MEASURES = {
 AREAS = {"cpr": "CPR", "cmd": "CMD", "cmd_prime": "CMD′"}
 
 
+class WithInterval(str):
+    """Text such as `78% (74 to 81)` that keeps its two parts, for layouts that set them apart."""
+
+    number: str
+    bounds: str
+
+
+def _with_interval(number: str, bounds: str) -> WithInterval:
+    text = WithInterval(f"{number} ({bounds})")
+    text.number, text.bounds = number, bounds
+    return text
+
+
 def percent(value: float | None, interval: tuple[float, float] | None = None) -> str:
     """`78%`, `78% (74 to 81)`, or a dash for what is undefined or was not measured."""
     if value is None or value != value:
         return "–"
-    bounds = f" ({round(100 * interval[0])} to {round(100 * interval[1])})" if interval else ""
-    return f"{round(100 * value)}%{bounds}"
+    number = f"{round(100 * value)}%"
+    return _with_interval(number, " to ".join(str(round(100 * end)) for end in interval)) if interval else number
 
 
 def points(value: float | None, interval: tuple[float, float] | None = None) -> str:
@@ -29,7 +42,8 @@ def decimal(value: float | None, interval: tuple[float, float] | None = None, di
     """Like `percent`, as a plain number: `0.27 (0.24 to 0.30)`."""
     if value is None or value != value:
         return "–"
-    return f"{value:z.{digits}f}" + (f" ({interval[0]:z.{digits}f} to {interval[1]:z.{digits}f})" if interval else "")
+    number = f"{value:z.{digits}f}"
+    return _with_interval(number, " to ".join(f"{end:z.{digits}f}" for end in interval)) if interval else number
 
 
 def size_label(size: float) -> str:

@@ -6,7 +6,7 @@ from circuit_core.analysis.verdict import FEWEST_EXAMPLES
 from circuit_core.queries.methods import REFINED, headline_sizes, size_of
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.queries.results import checks_of, results_of
-from circuit_core.queries.variants import LOW_MARK, variant_in
+from circuit_core.queries.variants import marked, variant_in
 from circuit_core.reports import rows
 from circuit_core.schema.results import CrossDatasetResults, DcdResults
 from circuit_core.store.notes import cluster_names
@@ -61,7 +61,7 @@ def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
 
 def accuracy_table(run: Run) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Variant": variant_in(run, row.task, row.variant) + (LOW_MARK if row.low else "")} | rows.accuracy_cells(row)
+        {"Variant": marked(variant_in(run, row.task, row.variant), row.low)} | rows.accuracy_cells(row)
         for row in run.results.accuracy
     )
 

@@ -12,10 +12,12 @@ from sklearn.neighbors import NearestNeighbors
 from benchmarks.synthetic_run import synthetic_run
 from circuit_core.queries.examples import nearest_examples, search_examples, showcase
 from circuit_core.queries.partitions import repartition
+from circuit_core.queries.quantities import percent
 from circuit_core.queries.variants import LOW_MARK, low_datasets
 from circuit_core.schema.config import ClusteringConfig
 from circuit_core.store.library import open_run
 from circuit_core.store.paths import HOME_VARIABLE
+from pages.widgets.shell import panels
 
 
 @pytest.fixture
@@ -60,12 +62,19 @@ def test_a_variant_is_low_by_its_accuracy_and_not_by_its_name(run):
     assert low_datasets(run, ["v0", "v1", "v2"]) == [False, False, True]
 
 
+def test_a_tile_sets_an_interval_apart_but_not_a_user_s_brackets(monkeypatch):
+    written = []
+    monkeypatch.setattr("streamlit.html", written.append)
+    panels.stats(("Faithfulness", percent(0.78, (0.74, 0.81))), ("Answer", "f (x)"))
+    assert all(f">{text}<" in written[0] for text in ("78%", "74 to 81", "f (x)"))
+
+
 def test_queries_and_figures_import_no_slow_library():
     code = """
 import importlib, pkgutil, sys
 from circuit_core import plots, queries
 for module in pkgutil.iter_modules(queries.__path__, "circuit_core.queries."):
     importlib.import_module(module.name)
-print(*{"sklearn", "umap", "numba", "torch"} & set(sys.modules))
+print(*{"sklearn", "scipy", "umap", "numba", "torch"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 import streamlit as st
 
+from circuit_core.queries.quantities import WithInterval
 from pages.widgets.shell.text import tag
 
 
@@ -12,8 +13,8 @@ def stats(*items: tuple[str, str] | tuple[str, str, str]) -> None:
     """Large numbers in a row: each a label, a value and optionally a line below. An interval goes on that line."""
     tiles = []
     for label, value, *below in items:
-        number, _, interval = value.partition(" (")
-        small = " · ".join(filter(None, [interval.removesuffix(")"), *below]))
+        number, bounds = (value.number, value.bounds) if isinstance(value, WithInterval) else (value, "")
+        small = " · ".join(filter(None, [bounds, *below]))
         tiles.append(f"<div>{tag('span', label, 'muted')}{tag('b', number)}{tag('small', small, 'muted')}</div>")
     st.html(f"<div class='stats'>{''.join(tiles)}</div>")
 
