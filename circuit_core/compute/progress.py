@@ -1,8 +1,11 @@
 """How far a study has come, and how long it still needs."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+from circuit_core.engine.progress_bar import progress_bar
 
 _SECONDS_BEFORE_A_FORECAST = 2
 
@@ -15,6 +18,18 @@ class Status:
 
 
 Reporter = Callable[[Status], None]
+
+
+@contextmanager
+def reporter_or_bar(report: Reporter | None) -> Iterator[Reporter]:
+    """The caller's own reporter, or else one that draws a bar."""
+    with progress_bar("Starting", 1, shown=report is None) as bar:
+
+        def draw(status: Status) -> None:
+            bar.set_description_str(status.step, refresh=False)
+            bar.update(status.fraction - bar.n)
+
+        yield report or draw
 
 
 class Progress:

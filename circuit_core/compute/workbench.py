@@ -17,6 +17,7 @@ from circuit_core.engine.attribution.methods import scorer_and_steps
 from circuit_core.engine.attribution.scoring import score_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
 from circuit_core.engine.models.loading import load_model
+from circuit_core.engine.parts import even_parts, rows_by_length
 from circuit_core.engine.refinement import refine
 from circuit_core.engine.runtime.mode import matmul_precision, plain_torch
 from circuit_core.engine.top_tokens import top_tokens
@@ -28,10 +29,6 @@ from circuit_core.store.cache import Arrays, Chunk, fill
 _LIBRARIES = version("torch"), version("transformers")
 _CIRCUITS_PER_CHUNK = 80
 _SCORES_PER_CHUNK = 1 << 25
-
-
-def _even_parts(rows: np.ndarray, most: int) -> list[np.ndarray]:
-    return np.array_split(rows, -(-len(rows) // most)) if len(rows) else []
 
 
 def _as_arrays(result: Any) -> Arrays:
@@ -74,7 +71,7 @@ class Workbench:
         scorer, steps = scorer_and_steps(method, steps)
         most = min(self._examples_per_chunk, max(1, _SCORES_PER_CHUNK // self.graph.n_edges))
         parts = []
-        for rows in (part for group in groups for part in _even_parts(group, 1 if METHODS[method].slow else most)):
+        for rows in (part for group in groups for part in even_parts(group, 1 if METHODS[method].slow else most)):
             parts.append((rows, self._chunk(score_pairs, [pairs[row] for row in rows], scorer, steps)))
         return Scores(parts, pairs, self.graph.n_edges)
 
@@ -85,12 +82,11 @@ class Workbench:
         return scores
 
     def _by_length(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, list[Pair]]]:
-        order = np.lexsort(([pair.prefix for pair in pairs], [pair.live for pair in pairs]))
-        return [(rows, [pairs[row] for row in rows]) for rows in _even_parts(order, self._examples_per_chunk)]
+        return [(rows, [pairs[row] for row in rows]) for rows in rows_by_length(pairs, self._examples_per_chunk)]
 
     def evaluate(self, step: str, pairs: Sequence[Pair], circuits: Sequence[Circuit]) -> Evaluation:
         chunks, work, places = [], [], []
-        for which in _even_parts(np.arange(len(circuits)), _CIRCUITS_PER_CHUNK) or [np.arange(0)]:
+        for which in even_parts(np.arange(len(circuits)), _CIRCUITS_PER_CHUNK) or [np.arange(0)]:
             some = [circuits[i] for i in which]
             for rows, chosen in self._by_length(pairs):
                 chunks.append(self._chunk(evaluate_pairs, chosen, some, kl=True))

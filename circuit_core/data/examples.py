@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Literal, NamedTuple, overload
 
 from circuit_core.schema.pair import Metric
@@ -40,10 +41,11 @@ class Origin(NamedTuple):
 class Example:
     """A clean and a corrupted prompt, with the right and wrong continuations of the clean one.
 
-    `answers` and `wrong` hold text or token ids. Text means the next word, with or without its leading space, unless
-    `literal` is set: then it follows the prompt exactly as typed. `label` is what an answer given as a token id must
-    decode to. `fault` is a reason, found before tokenising, why the example cannot be used; `encode` reports it
-    together with its own. `set_aside` is a reason why a sound example is left out all the same.
+    `answers` and `wrong` hold text or token ids; a single answer needs no tuple around it. Text means the next word,
+    with or without its leading space, unless `literal` is set: then it follows the prompt exactly as typed. `label` is
+    what an answer given as a token id must decode to. `fault` is a reason, found before tokenising, why the example
+    cannot be used; `encode` reports it together with its own. `set_aside` is a reason why a sound example is left out
+    all the same.
 
     `prompt_ids` holds the clean, corrupted and any second corrupted prompt where they were given as token ids. `check`
     says whether the model is asked to confirm the answers' tokens; by default it is, unless `literal` is set.
@@ -67,6 +69,11 @@ class Example:
     set_aside: str | None = None
     prompt_ids: tuple[tuple[int, ...], ...] = ()
     check: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("answers", "wrong", "label"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str | Integral) else tuple(given))
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -162,7 +162,7 @@ def top_edges(graph: Graph, scores: np.ndarray, size: float = 0.05, *, connected
 
 def circuit_at(graph: Graph, scores: np.ndarray, size: float, *, per_size: bool) -> Circuit:
     """A method's circuit at one size. Scores made for that size alone, as by refinement, are zero outside it."""
-    return Circuit(graph, scores != 0).connected() if per_size else top_edges(graph, scores, size)
+    return Circuit(graph, scores != 0, scores).connected() if per_size else top_edges(graph, scores, size)
 
 
 def jaccard(a: Circuit, b: Circuit) -> float:

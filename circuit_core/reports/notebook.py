@@ -1,6 +1,81 @@
-"""The picture or table that a notebook shows for each of our objects."""
+"""The picture or table that a notebook shows for each of our objects, by MIME type."""
+
+import json
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from circuit_core.figures import style
+from circuit_core.figures.circuit_drawing import Kind, Look, Stroke, draw
+from circuit_core.figures.circuit_graph import circuit_figure
+from circuit_core.figures.drawing.edge_choice import strongest_connected
+from circuit_core.graph.circuit import Circuit
+from circuit_core.queries.quantities import percent, size_label
+from circuit_core.reports.findings import finding, low_accuracy
+from circuit_core.store.run import Run
+
+if TYPE_CHECKING:
+    from circuit_core.engine.result import EvaluationResult
 
 
-def html_of(shown: object) -> str | None:
-    """None where there is none, and then a notebook prints the repr."""
-    return None
+def forms_of(shown: "Circuit | Run | EvaluationResult") -> dict[str, Any]:
+    if isinstance(shown, Circuit):
+        return _circuit(shown)
+    return {"text/html": _run(shown) if isinstance(shown, Run) else _evaluation(shown)}
+
+
+def _circuit(circuit: Circuit) -> dict[str, Any]:
+    """Jupyter and VS Code draw the first form with no network; the second is for every other viewer."""
+    figure = _unscored(circuit) if circuit.scores is None else circuit_figure(circuit.graph, circuit.scores, circuit)
+    return {
+        "application/vnd.plotly.v1+json": json.loads(style.themed(figure).to_json()),
+        "text/html": figure.to_html(full_html=False, include_plotlyjs="cdn"),
+    }
+
+
+def _unscored(circuit: Circuit) -> go.Figure:
+    """With no scores there is no sign to colour by, and no edge is stronger than another."""
+    look, edges, kind = Look(), circuit.edges, Kind("in the circuit", style.NEUTRAL)
+    caption = f"<b>All {len(circuit):,} edges drawn</b>"
+    if len(edges) > look.edges:
+        edges = strongest_connected(circuit, circuit.mask.astype(float), look.edges)
+        caption = f"<b>{len(edges):,} of {len(circuit):,} edges drawn</b>: it has no scores to choose them by"
+    return draw(circuit.graph, [Stroke(edge, 0.3, kind, "") for edge in edges.tolist()], (kind,), caption, look)
+
+
+def _run(run: Run) -> str:
+    found, size = run.methods[run.main_method], run.config.circuits.size
+    table = {
+        "Circuit": found.circuits,
+        "Found on (examples)": found.examples,
+        f"Edges at {size_label(size)}": [f"{len(run.circuit(number)):,}" for number in range(len(found.circuits))],
+    }
+    return _block(f"{run.name} · {run.manifest.model.name}", [*finding(run), low_accuracy(run)], pd.DataFrame(table))
+
+
+def _evaluation(result: "EvaluationResult") -> str:
+    summaries = result.summaries
+    table = {
+        "Circuit": range(len(summaries)),
+        "Edges": [f"{summary.edges:,}" for summary in summaries],
+        "Metric": [f"{values.mean():.3g}" for values in result.patched],
+        "Faithfulness (95% interval)": [percent(summary.faithfulness, summary.interval) for summary in summaries],
+    }
+    if result.kl is not None:
+        table["KL"] = [f"{values.mean():.3g}" for values in result.kl]
+    sentences = [
+        f"The full model's metric is {result.clean.mean():.3g} clean, and {result.corrupted.mean():.3g} corrupted."
+    ]
+    reasons = dict.fromkeys(summary.withheld for summary in summaries if summary.withheld)
+    sentences += [f"A dash means that {reason}." for reason in reasons]
+    return _block(f"Evaluation on {len(result.clean):,} examples", sentences, pd.DataFrame(table))
+
+
+def _block(title: str, sentences: list[str], table: pd.DataFrame) -> str:
+    # The class keeps a notebook from reading the dollar signs in a user's names as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>'
+        f"<p>{escape(' '.join(sentences))}</p>{table.to_html(index=False, border=0)}</div>"
+    )

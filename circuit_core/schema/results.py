@@ -1,5 +1,6 @@
 """What a study measured. `None` means not measured or undefined; a list "per size" follows `sizes`."""
 
+from collections.abc import Iterator, Sized
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,10 +10,25 @@ Reason = str | None  # why there is no faithfulness, as a clause; None where the
 PerSize = list[float | None]
 Matrix = list[list[float | None]]
 LOW_ACCURACY = 0.7
+_LONGEST_IN_REPR = 80
+
+
+class _Abridged:
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        count = f" of {len(self.value)}" if isinstance(self.value, Sized) else ""
+        return f"<{type(self.value).__name__}{count}>"
 
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, object]]:
+        """Every field's name, and its value where that is short."""
+        for name, value in super().__repr_args__():
+            yield name, value if len(repr(value)) <= _LONGEST_IN_REPR else _Abridged(value)
 
 
 class Accuracy(Result):

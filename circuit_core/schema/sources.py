@@ -105,7 +105,9 @@ class DataConfig(Settings):
 
 def _holds_splits(folder: Path) -> bool:
     """A folder that merely shares a task's name must not hide the task."""
-    return folder.is_dir() and any(file.stem.lower().startswith(("train", "val", "dev", "test")) for file in folder.iterdir())
+    return folder.is_dir() and any(
+        file.stem.lower().startswith(("train", "val", "dev", "test")) for file in folder.iterdir()
+    )
 
 
 def _source(number: int, source: Any) -> Any:

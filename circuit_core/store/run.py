@@ -17,6 +17,7 @@ from circuit_core.graph.graph import Graph
 from circuit_core.schema.errors import StoreError, UserError
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.manifest import FORMAT_VERSION, CircuitSet, Manifest
+from circuit_core.schema.notebook import ShownInNotebook
 from circuit_core.schema.results import StudyResults
 from circuit_core.store.files import checksum
 from circuit_core.store.paths import SHIPPED, is_shipped
@@ -40,7 +41,7 @@ def manifest_checksum(fields: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(fields | {"checksums": others}, sort_keys=True).encode()).hexdigest()
 
 
-class Run:
+class Run(ShownInNotebook):
     """Everything that a study stored. Opening one needs no model, and each part is read on first use."""
 
     def __init__(self, folder: Path, name: str) -> None:

@@ -1,3 +1,5 @@
+import operator
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -64,3 +66,24 @@ def test_overlap_and_switching_off():
 def test_bad_scores_and_sizes(scores, size):
     with pytest.raises(UserError):
         top_edges(SMALL, scores, size)
+
+
+def test_circuits_compare_and_combine_as_sets_of_edge_names():
+    graph, rng = Graph(2, 2, 8), np.random.default_rng(0)
+    for _ in range(10):
+        a, b = (Circuit(graph, rng.random(graph.n_edges) < 0.4) for _ in range(2))
+        for operation in (operator.and_, operator.or_, operator.sub):
+            assert set(operation(a, b).edge_names) == operation(set(a.edge_names), set(b.edge_names))
+        assert a != b and len({a, b, Circuit.from_edges(graph, a.edge_names)}) == 2
+    wider = Circuit(Graph(2, 2, 16), a.mask)
+    assert a != wider and a != a.edge_names
+    with pytest.raises(UserError, match="different models"):
+        a & wider
+
+
+def test_one_name_is_taken_where_several_are():
+    graph = Graph(2, 2, 8)
+    circuit = Circuit.from_edges(graph, ["a0.h1->m0", "a0.h1->logits", "m0->logits"])
+    assert circuit.without("a0.h1") == Circuit.from_edges(graph, "m0->logits")
+    assert circuit.without("m0 -> logits").node_names == ["a0.h1", "m0", "logits"]
+    assert len(circuit.without("m0 -> logits")) == 2

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 # Read as a file, because importing TransformerLens takes seconds and a finished study returns at once.
 _ALIASES = "transformer_lens/tools/model_registry/data/model_aliases.json"
@@ -14,7 +15,7 @@ _MOVED_ON_THE_HUB = {
 
 @cache
 def _official_names() -> dict[str, str]:
-    aliases = json.loads(distribution("transformer-lens").locate_file(_ALIASES).read_text(encoding="utf-8"))["aliases"]
+    aliases = json.loads(Path(str(distribution("transformer-lens").locate_file(_ALIASES))).read_bytes())["aliases"]
     return {alias.lower(): official for official, names in aliases.items() for alias in names}
 
 

@@ -18,4 +18,4 @@ def plain_torch() -> Iterator[None]:
 
 def matmul_precision() -> tuple[str, str]:
     """How far the whole process lets float32 products round, on a GPU and on a processor."""
-    return torch.backends.cuda.matmul.fp32_precision, torch.backends.mkldnn.matmul.fp32_precision
+    return torch.backends.cuda.matmul.fp32_precision, torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from circuit_core.compute.progress import Progress, Reporter
+from circuit_core.compute.progress import Progress, Reporter, reporter_or_bar
 from circuit_core.data.files.frames import frame_as_json
 from circuit_core.data.sources import source_files
 from circuit_core.engine.models.files import find_model
@@ -35,10 +35,22 @@ def run_study(
     replace: bool = False,
     displace: bool = True,
 ) -> Run:
-    """Runs a study file, or its contents as a dict. `name`, `data` and `model` take the place of its own.
+    """Runs a study and saves its run. One that has not changed since it was saved returns at once.
 
-    An earlier run of the same name and other settings is kept as `NAME.earlier`, unless `replace`. With
-    `displace=False` it keeps its name, and the new run becomes `NAME-2`.
+    Args:
+        study: A study file, the name of a bundled one, or the contents of one as a dict.
+        name: The run's name, in place of the study's own.
+        data: A table of examples, in place of the study's sources.
+        model: From `load_model`, in place of the study's model.
+        report: Called with a `Status` as the study advances. By default a bar is shown.
+        replace: Whether to drop an earlier run of this name and other settings. By default it becomes `NAME.earlier`.
+        displace: With False, such a run keeps its name, and the new one becomes `NAME-2`.
+
+    Returns:
+        The run, which `open_run` and the app find under its name.
+
+    Raises:
+        UserError: If the study, its examples or its model cannot be used.
     """
     overrides: dict[str, Any] = {} if name is None else {"name": name}
     if data is not None:
@@ -54,13 +66,14 @@ def run_study(
         if run.manifest.fingerprint == fingerprint:
             return run.verified()
 
-    progress = Progress(report)
-    progress.step("Starting")
-    from circuit_core.compute.lazy_model import LazyModel
-    from circuit_core.compute.workbench import Workbench
-    from circuit_core.studies.running.execute import execute
+    with reporter_or_bar(report) as reporter:
+        progress = Progress(reporter)
+        progress.step("Starting")
+        from circuit_core.compute.lazy_model import LazyModel
+        from circuit_core.compute.workbench import Workbench
+        from circuit_core.studies.running.execute import execute
 
-    return execute(config, Workbench(LazyModel(config.model, model), progress), fingerprint, replace, displace)
+        return execute(config, Workbench(LazyModel(config.model, model), progress), fingerprint, replace, displace)
 
 
 def _fingerprint(config: StudyConfig, model_revision: str) -> str:
