@@ -30,7 +30,7 @@ def why_no_faithfulness(clean: np.ndarray, corrupted: np.ndarray, edges: ArrayLi
 
 def why_no_gap(clean: np.ndarray, corrupted: np.ndarray) -> str | None:
     """Why the mean gap is not clearly positive; None if it is, or if the examples are too few to tell."""
-    from scipy.special import stdtrit  # slow to import, and most pages never get here
+    from scipy.special import stdtrit  # slow to import, so only pages that judge a gap wait for it
 
     if len(clean) < FEWEST_EXAMPLES:
         return None
