@@ -79,8 +79,7 @@ elif section == "curves":
 else:
     with controls():
         size = size_slider(run)
-    place = results.sizes.index(size)
-    explain(withheld.of_methods(run, results.methods, place))
+    explain(withheld.of_methods(run, results.methods, results.sizes, size))
     if len(methods := score_tables.method_table(run, size)):
         panels.table(methods)
     panels.heading(
@@ -88,7 +87,7 @@ else:
         "Faithfulness on the examples routed to each. Knocked out is the model without it: low if it matters.",
     )
     panels.table(score_tables.circuit_table(run, size))
-    explain(withheld.of_circuits(cluster_names(run), main, place))
+    explain(withheld.of_circuits(cluster_names(run), main, results.sizes.index(size)))
     if len(areas := score_tables.area_table(run)):
         panels.heading("Over all sizes", "The paper's areas, from best-of-K. CPR should be high, CMD and CMD′ low.")
         panels.table(areas)

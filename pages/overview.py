@@ -31,10 +31,15 @@ def open_cell(point: Point) -> None:
     view.go("generalization", source=point["customdata"][0], target=point["customdata"][1])
 
 
-def accuracy() -> None:
-    panels.heading("Can the model do the task?", ACCURACY_KEY)
+def warn() -> None:
     if warning := low_accuracy(run):
         text.warning(warning)
+
+
+def accuracy() -> None:
+    panels.heading("Can the model do the task?", ACCURACY_KEY)
+    if isinstance(results, DcdResults):  # for the other kinds it stands beside the finding
+        warn()
     panels.table(accuracy_table(run))
     if results.left_out:
         with st.expander(f"Rows left out ({len(results.left_out):,})"):
@@ -49,7 +54,7 @@ with words:
     if not isinstance(results, DcdResults):
         page = "generalization" if isinstance(results, CrossDatasetResults | MixtureResults) else "circuits"
         view.link(page, "Compare the circuits", ":material/swap_horiz:")
-        accuracy()
+        warn()
     elif not results.methods[run.main_method].reason(results.sizes.index(results.size)):
         chart(headline_bars(run), "headline", fill=True, alt="Routed faithfulness of the main methods")
 with picture:
@@ -57,8 +62,9 @@ with picture:
     on_click = {"dcd": open_cluster, "cross-dataset": open_cell}.get(run.config.kind)
     chart(figure, "finding", on_click=on_click, fill=True, alt=kind.about)
 
-if isinstance(results, DcdResults) and not presenting():
-    with st.grid(min_column_width=350):
-        for number in range(results.k):
-            cluster_card(run, number)
+if not presenting():
+    if isinstance(results, DcdResults):
+        with st.grid(min_column_width=350):
+            for number in range(results.k):
+                cluster_card(run, number)
     accuracy()

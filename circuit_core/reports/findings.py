@@ -76,7 +76,9 @@ def mixture_finding(run: Run) -> list[str]:
         if kept := [f"{percent(curve[place])} on {name}" for name, curve in curves if curve[place] is not None]:
             sentences.append(f"The circuit {whose} keeps {' and '.join(kept)}.")
     if sentences:
-        sentences[0] = f"Each circuit has {size_label(results.size)} of the edges. {sentences[0]}"
+        sentences[0] += (
+            f" These are shares of the model's behaviour, kept with {size_label(results.size)} of the edges."
+        )
     return sentences + withheld.on_datasets(run, results, results.size)
 
 

@@ -60,7 +60,7 @@ def _not_reported(sentences: list[str]) -> Item:
 
 def _faithfulness(run: Run, results: DcdResults) -> Chapter:
     size, at, main = size_label(results.size), results.sizes.index(results.size), results.methods[run.main_method]
-    items = [_not_reported(withheld.of_methods(run, results.methods, at))]
+    items = [_not_reported(withheld.of_methods(run, results.methods, results.sizes, results.size))]
     if not main.reason(at):
         items += [
             Item("headline", "Routed: each example gets one circuit, chosen unseen.", method_charts.headline_bars(run)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from circuit_core.queries.quantities import AREAS, MEASURES, decimal, percent, points, size_label
+from circuit_core.queries.quantities import AREAS, MEASURES, decimal, percent, points
 from circuit_core.schema.results import Accuracy, AxisSummary, MethodResult
 from circuit_core.store.run import Run
 
@@ -20,8 +20,7 @@ def method_rows(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[f
     """The methods that have a faithfulness at `size`."""
     at = sizes.index(size)
     return [
-        {"Method": run.methods[name].label, "Circuits": len(run.methods[name].circuits)}
-        | {"Edges": f"union of {size_label(size)}" if name == "single-refined-union" else size_label(size)}
+        {"Method": run.methods[name].label}
         | {title: measure_text(result, measure, at) for measure, title in MEASURES.items()}
         for name, result in methods.items()
         if result.routed[at] is not None

@@ -30,7 +30,9 @@ def method_table(run: Run, size: float | None = None) -> pd.DataFrame:
     usual = [(name, size) for name in results.methods if not run.methods[name].per_size]
     refined = [(name, at) for name in results.methods if run.methods[name].per_size for at in run.methods[name].sizes]
     return pd.DataFrame(
-        row
+        {"Method": row["Method"], "Circuits": len(run.methods[name].circuits)}
+        | {"Edges": f"union of {size_label(at)}" if name == "single-refined-union" else size_label(at)}
+        | row
         for name, at in usual[:1] + refined + usual[1:]
         for row in rows.method_rows(run, {name: results.methods[name]}, results.sizes, at)
     )

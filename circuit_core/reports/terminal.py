@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.quantities import counted, decimal, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import variant_name
 from circuit_core.reports import withheld
@@ -57,7 +57,7 @@ def print_summary(run: Run) -> None:
     results = run.results
     print(f"{run.name}: {run.config.title or run.config.kind}")
     print(f"{run.manifest.model.name}, {run.graph.n_edges:,} edges. Brackets are 95% intervals.")
-    print(f"Circuits are measured on the {len(run.held_out):,} examples of the {run.config.circuits.split} split.")
+    print(f"Circuits are measured on {counted(len(run.held_out), 'example')} of the {run.config.circuits.split} split.")
     for row in results.left_out[:_ROWS_LEFT_OUT_SHOWN]:
         print(f"Left out: {row}")
     if (more := len(results.left_out) - _ROWS_LEFT_OUT_SHOWN) > 0:
@@ -80,8 +80,7 @@ def print_summary(run: Run) -> None:
 def _print_methods(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float]) -> None:
     for size in sorted({run.config.circuits.size, *run.config.refinement.sizes}, reverse=True):
         _rows(f"Faithfulness at {size_label(size)} of edges", method_rows(run, methods, sizes, size))
-        notes = withheld.of_methods(run, methods, sizes.index(size))
-        _paragraphs(f"At {size_label(size)} of edges: {note}" for note in notes)
+        _paragraphs(withheld.of_methods(run, methods, sizes, size))
 
 
 def print_dcd(run: Run) -> None:
@@ -148,7 +147,7 @@ def print_mixture(run: Run) -> None:
 
 def print_applied(run: Run, applied: Applied) -> None:
     names, unseen = cluster_names(run), sum(sum(group.clusters) for group in applied.groups)
-    print(f"Measured on {unseen:,} examples that the run has not seen. Brackets are 95% intervals.")
+    print(f"Measured on {counted(unseen, 'example')} that the run has not seen. Brackets are 95% intervals.")
     if applied.already_seen:
         print(f"Left out: {applied.already_seen:,} more, whose prompts the run trained or validated on.")
     rows = [

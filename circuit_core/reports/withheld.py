@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from circuit_core.queries.quantities import size_label
 from circuit_core.schema.results import CrossDatasetResults, MethodResult, MixtureResults, Reason
 from circuit_core.store.run import Run
 
@@ -15,13 +16,12 @@ def sentences(reasons: Iterable[tuple[str, Reason]]) -> list[str]:
     return [f"There is no faithfulness {', or '.join(named)}: {reason}." for reason, named in subjects.items()]
 
 
-def of_methods(run: Run, methods: Mapping[str, MethodResult], at: int) -> list[str]:
-    """At the size numbered `at`."""
-    reasons = {name: result.reason(at) for name, result in methods.items()}
-    measured = [name for name, result in methods.items() if reasons[name] or result.routed[at] is not None]
-    if len({reasons[name] for name in measured}) == 1:
-        return sentences([("to report", reasons[measured[0]])])
-    return sentences((f"for {run.methods[name].label}", reasons[name]) for name in measured)
+def of_methods(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float], size: float) -> list[str]:
+    at, where = sizes.index(size), f"at {size_label(size)} of the edges"
+    reasons = {name: result.reason(at) for name, result in methods.items() if size in run.methods[name].sizes}
+    if len(set(reasons.values())) == 1:
+        return sentences((where, reason) for reason in reasons.values())
+    return sentences((f"for {run.methods[name].label} {where}", reason) for name, reason in reasons.items())
 
 
 def of_circuits(names: Sequence[str], result: MethodResult, at: int) -> list[str]:

@@ -8,6 +8,7 @@ from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import listed, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import variant_labels
+from circuit_core.reports import withheld
 from circuit_core.schema.results import DcdResults, Trait
 from circuit_core.store.notes import cluster_names, cluster_notes
 from circuit_core.store.run import Run
@@ -26,13 +27,19 @@ def quote(run: Run, row: int) -> None:
 def _cluster_stats(run: Run, number: int) -> None:
     results, sizes = results_of(run, DcdResults), headline_sizes(run)
     tiles = [("Examples", f"{(run.examples['cluster'] == number).sum():,}")]
+    reasons = []
     for method, title in ((run.main_method, "Circuit"), (REFINED, "Refined")):
         if method in sizes:
-            own = results.methods[method].own[number][results.sizes.index(sizes[method])]
-            tiles.append((f"{title} at {size_label(sizes[method])}", percent(own)))
+            result, at, where = results.methods[method], results.sizes.index(sizes[method]), size_label(sizes[method])
+            if reason := result.reason(at, number):
+                reasons.append((f"at {where}", reason))
+            else:
+                tiles.append((f"{title} at {where}", percent(result.own[number][at])))
     if (stability := results.clusters[number].stability) is not None:
         tiles.append(("Stability", percent(stability)))
     panels.stats(*tiles)
+    for sentence in withheld.sentences(reasons):
+        text.plain(sentence, "muted")
 
 
 def cluster_card(run: Run, number: int) -> None:
