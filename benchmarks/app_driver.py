@@ -15,21 +15,27 @@ from playwright.sync_api import Browser, Locator, Page, Playwright
 
 from circuit_core.store.paths import BUNDLE, HOME_VARIABLE
 
+PATIENCE = 120_000  # milliseconds: only a page that never comes should fail, however busy the machine is
 # Notes the time of the last click or key.
 _WATCH = """
 window.acted = 0;
 for (const kind of ["pointerup", "keydown"]) addEventListener(kind, () => (window.acted = performance.now()), true);
 """
 # Streamlit's own state cannot tell runs apart: it shows nothing of a quick one, and is idle halfway through a change of
-# page. So the shell stamps each run that draws.
+# page. So the shell stamps each run that draws. It also says when the browser has news that will start another run,
+# during which a chart is briefly on the page twice.
 _STAMP = "document.querySelector('[data-stamp]')?.dataset.stamp"
 _DRAWN = f"""(earlierStamp) => ({_STAMP} ?? earlierStamp) !== earlierStamp
   && document.querySelector("[data-test-script-state=notRunning]")
+  && window.lookHasChanged?.() === false
+  && window.unconfirmed?.stranded().length === 0
   && document.querySelector("header.page, [data-testid=stAlert]")
   && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
   && document.querySelectorAll(".save-figure").length
      === [...document.querySelectorAll(".js-plotly-plot")].filter((plot) => plot.querySelector(".nsewdrag")).length"""
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now() - acted))))"
+# Plotly puts off its look for the point under the mouse by up to 50 ms, and timers fire in order.
+_HOVERED = "() => new Promise((done) => setTimeout(done, 80))"
 _PIXEL = """(plot, [x, y]) => {
   const { xaxis, yaxis } = plot._fullLayout, box = plot.getBoundingClientRect();
   return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis.d2p(y)];
@@ -53,6 +59,7 @@ def serve(store: Path, script: Path = BUNDLE / "app.py") -> Iterator[str]:
         probe.bind(("localhost", 0))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "streamlit", "run", script, f"--server.port={port}", "--server.headless=true"]
+    command.append("--logger.enableRich=false")  # or tracebacks would go to the output that is thrown away
     environment = os.environ | {HOME_VARIABLE: str(store)}
     with subprocess.Popen(command, cwd=BUNDLE, env=environment, stdout=subprocess.DEVNULL) as server:
         try:
@@ -76,6 +83,7 @@ class Tab:
     def __init__(self, page: Page, address: str) -> None:
         self.page, self.address = page, address
         page.add_init_script(_WATCH)
+        page.set_default_timeout(PATIENCE)
 
     @property
     def path(self) -> str:
@@ -90,13 +98,8 @@ class Tab:
         self.settle()
 
     def settle(self) -> None:
-        """Waits until the page has been still for a moment: it runs once more when it has learnt the window's size."""
-        while True:
-            self.page.wait_for_function(_DRAWN, arg="")
-            stamp = self.page.evaluate(_STAMP)
-            self.page.wait_for_timeout(250)
-            if self.page.evaluate(_DRAWN, "") and self.page.evaluate(_STAMP) == stamp:
-                return
+        """Waits until the page is drawn and no further run is due."""
+        self.page.wait_for_function(_DRAWN, arg="")
 
     def after(self, action: Callable[[], object]) -> float:
         """Does something that reruns the page, and returns the seconds from its click or key to the finished paint."""
@@ -117,9 +120,8 @@ class Tab:
         """Moves the mouse there, and returns the hover label."""
         left, top = self.pixel(key, x, y)
         self.page.mouse.move(left - 1, top)
-        self.page.wait_for_timeout(80)  # Plotly looks for a point under the mouse every 50 ms
         self.page.mouse.move(left, top)
-        self.page.wait_for_timeout(80)
+        self.plot(key).evaluate(_HOVERED)
         return self.plot(key).locator(".hovertext").first.text_content()
 
     def click_chart(self, key: str, x: float, y: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from pydantic import Field
 
@@ -12,6 +13,8 @@ from circuit_core.store.library import follow
 from circuit_core.store.notes_files import migrate_notes, notes_path, path_to_read
 from circuit_core.store.run import Run
 from circuit_core.store.written import Written, editing, read_written
+
+Section = Literal["names", "clusters", "nodes"]  # the fields of `Notes` that hold text
 
 
 class Notes(Written):
@@ -38,13 +41,22 @@ def editing_notes(run: Run) -> Iterator[Notes]:
             yield notes
 
 
-def _put(texts: dict[str, str], key: str, text: str, seen: str | None = None) -> None:
-    """`seen` is the text that the writer started from. If another tab has changed it since, both are kept."""
-    stored = texts.pop(key, "")
-    if seen is not None and stored != seen and stored not in text:
-        text = f"{stored}\n{text}"
-    if text.strip():
-        texts[key] = text.strip()
+def read(run: Run, section: Section, part_id: str) -> str:
+    return getattr(read_notes(run), section).get(part_id, "")
+
+
+def write(run: Run, section: Section, part_id: str, text: str, seen: str | None = None) -> None:
+    """Empty text removes the entry.
+
+    `seen` is the text that the writer started from. If another tab has changed a note since, both are kept.
+    """
+    with editing_notes(run) as notes:
+        texts: dict[str, str] = getattr(notes, section)
+        stored = texts.pop(part_id, "")
+        if section != "names" and seen is not None and stored != seen and stored not in text:
+            text = f"{stored}\n{text}"
+        if text.strip():
+            texts[part_id] = text.strip()
 
 
 def circuit_ids(run: Run) -> list[str]:
@@ -72,25 +84,14 @@ def cluster_notes(run: Run) -> list[str]:
     return [written.get(key, "") for key in circuit_ids(run)]
 
 
-def set_name(run: Run, part_id: str, name: str) -> None:
-    """Names a cluster, or anything else that has an id. An empty name brings back the suggested one."""
-    with editing_notes(run) as notes:
-        _put(notes.names, part_id, name)
-
-
-def set_note(run: Run, part_id: str, note: str, seen: str | None = None) -> None:
-    with editing_notes(run) as notes:
-        _put(notes.clusters, part_id, note, seen)
-
-
 def name_cluster(run: Run, cluster: int, name: str) -> None:
-    set_name(run, circuit_ids(run)[cluster], name)
+    """An empty name brings back the suggested one."""
+    write(run, "names", circuit_ids(run)[cluster], name)
 
 
 def note_cluster(run: Run, cluster: int, note: str, seen: str | None = None) -> None:
-    set_note(run, circuit_ids(run)[cluster], note, seen)
+    write(run, "clusters", circuit_ids(run)[cluster], note, seen)
 
 
 def note_node(run: Run, node: str, note: str, seen: str | None = None) -> None:
-    with editing_notes(run) as notes:
-        _put(notes.nodes, node, note, seen)
+    write(run, "nodes", node, note, seen)

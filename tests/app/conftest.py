@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.app_driver import Tab, chromium_path, launch, serve
+from benchmarks.app_driver import PATIENCE, Tab, chromium_path, launch, serve
 from circuit_core.store.paths import HOME_VARIABLE
 
-expect.set_options(timeout=30_000)  # the cores are shared with the other tests; speed is for benchmarks/ to judge
+expect.set_options(timeout=PATIENCE)  # speed is for benchmarks/ to judge
 
 
 @pytest.fixture(scope="module")

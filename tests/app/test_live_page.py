@@ -108,6 +108,11 @@ def test_a_typed_pair_is_placed_and_measured(tab, live):
         assert traces(tab, "trial-bars", name)[0]["x"] == pytest.approx(stored, abs=1e-3)
     assert traces(tab, "own-circuit", "nodes")[0]["x"]
 
+    sent = tab.query
+    tab.go("Runs")
+    tab.go("Live")
+    assert tab.query == sent
+
 
 def test_a_click_switches_a_head_off_and_on_and_the_edges_are_checked(tab, live):
     run, row = live.run, clearest_row(live.run)

@@ -15,7 +15,7 @@ from circuit_core.schema.pair import Metric
 from circuit_core.store.cache import digest
 from circuit_core.store.run import Run
 from pages.widgets.live.work import action_label, ask
-from pages.widgets.shell import view
+from pages.widgets.shell import drafts, view
 
 METRICS = {"logit-diff": "Logit difference", "prob-diff": "Probability difference"}
 _SEVERAL = 'One token, or several as a list: ["Paris", "Lyon"]'
@@ -77,11 +77,19 @@ def pair_form(run: Run, typed: Typed) -> None:
 
     def send() -> None:
         sent = {name: st.session_state[key] for name, key in keys.items()}
-        view.update(**sent | {"literal": "yes" if sent["literal"] else None})
+        sent["literal"] = "yes" if sent["literal"] else None
+        view.update(**sent)
+        view.leave_on("live", **sent)
         ask(run)
 
     prompt: Any = st.text_area if "\n" in typed.clean + typed.corrupted else st.text_input
-    with st.container(key="controls-pair"), st.container(key="pair-form"), st.form("pair", border=False):
+    started_from = run.id, view.get("example"), [view.get(name) for name in keys]
+    with (
+        st.container(key="controls-pair"),
+        st.container(key="pair-form"),
+        drafts.unsent(*started_from),
+        st.form("pair", border=False),
+    ):
         with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
             prompt("Clean prompt", typed.clean, key=keys["clean"])
             st.text_input("Answer", typed.answer, key=keys["answer"], width=130, help=_SEVERAL)

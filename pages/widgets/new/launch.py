@@ -15,8 +15,8 @@ from circuit_core.schema.results import LOW_ACCURACY, Accuracy
 from circuit_core.store.cache import digest
 from circuit_core.studies.running.jobs import start_job
 from circuit_core.studies.running.study_file import load_study, to_toml
-from pages.widgets.new.fields import kept
 from pages.widgets.shell import panels, text
+from pages.widgets.shell.drafts import kept
 from pages.widgets.shell.exports import download
 from pages.widgets.shell.loaded_models import in_use, release_idle_models, shared_model, short_name
 

@@ -10,10 +10,10 @@ from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import ALGORITHMS, SIZES, Criterion, ModelConfig, baseline_names
 from circuit_core.schema.errors import ConfigError
 from circuit_core.schema.model import Dtype
-from pages.widgets.new.fields import kept
 from pages.widgets.new.template import template_source
 from pages.widgets.new.uploads import file_sources
 from pages.widgets.shell import text
+from pages.widgets.shell.drafts import kept
 
 Table = dict[str, Any]
 KINDS = {

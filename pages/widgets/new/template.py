@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from pages.widgets.new.fields import kept
 from pages.widgets.shell import text
+from pages.widgets.shell.drafts import kept
 
 _SENTENCE = "When {name1} and {name2} left the {place}, {name2} gave a pen to"
 _WORDS = {

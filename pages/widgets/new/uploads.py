@@ -16,8 +16,8 @@ from circuit_core.schema.errors import DataError
 from circuit_core.store.cache import digest
 from circuit_core.store.files import whole_file, writing
 from circuit_core.store.uploads import keep_upload
-from pages.widgets.new.fields import kept
 from pages.widgets.shell import panels, text
+from pages.widgets.shell.drafts import kept, recall, remember
 from pages.widgets.shell.exports import download
 
 _FILES, _UPLOADS = "new-files", "new-uploads"
@@ -27,7 +27,15 @@ _TITLES |= {"task": "Task (optional)", "split": "Split (optional)"}
 
 
 def _files() -> list[Path]:
-    return st.session_state.setdefault(_FILES, [])
+    return [Path(path) for path in recall(_FILES, [])]
+
+
+def _set_files(paths: list[Path]) -> None:
+    remember(_FILES, [str(path) for path in paths])
+
+
+def _remove(unwanted: Path) -> None:
+    _set_files([path for path in _files() if path != unwanted])
 
 
 def _with_splits_joined(paths: list[Path]) -> list[Path]:
@@ -46,7 +54,7 @@ def _with_splits_joined(paths: list[Path]) -> list[Path]:
 def _receive(key: str) -> None:
     """A file takes the place of an earlier one of its name, as after a correction."""
     new = [keep_upload(file.name, file.getvalue()) for file in st.session_state[key]]
-    st.session_state[_FILES] = _with_splits_joined(list({path.name: path for path in _files() + new}.values()))
+    _set_files(_with_splits_joined(list({path.name: path for path in _files() + new}.values())))
     st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1  # an empty uploader
 
 
@@ -83,7 +91,7 @@ def _file_card(path: Path) -> dict[str, Any] | None:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             names = ", ".join(sorted(file.name for file in path.iterdir())) if path.is_dir() else path.name
             st.html(text.tag("b", names))
-            st.button("Remove", key=f"remove-{digest(path)}", type="tertiary", on_click=_files().remove, args=(path,))
+            st.button("Remove", key=f"remove-{digest(path)}", type="tertiary", on_click=_remove, args=(path,))
         try:
             columns = _columns(path, _first_row(path))
         except DataError as error:

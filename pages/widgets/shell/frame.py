@@ -10,7 +10,7 @@ from circuit_core.schema.errors import UserError
 from circuit_core.store.library import Entry, list_runs
 from circuit_core.store.notes import read_notes
 from circuit_core.store.run import Run
-from pages.widgets.shell import talk, text, view
+from pages.widgets.shell import drafts, talk, text, view, writing
 from pages.widgets.shell.exports import export_menu
 from pages.widgets.shell.page import choose_run, open_run, presenting
 from pages.widgets.shell.window import watch_window
@@ -44,6 +44,7 @@ def show(destinations: list[Destination]) -> None:
     with st.container(key="scripts"):
         st.html(f"<script>{(ASSETS / 'save_figure.js').read_text()}</script>", unsafe_allow_javascript=True)
         watch_window()
+        drafts.watch_typing(writing.save_stranded)
         st.html(f"<span data-stamp='{uuid4()}'></span>")  # tells a script that drives the app that this is a new run
     if presenting():
         st.html(ASSETS / "slides.css")
@@ -70,12 +71,14 @@ def _sidebar(destinations: list[Destination], here: Destination, entries: list[E
     with st.container(key="navigation", gap=None):
         for to in destinations:
             icon = f":material/{to.icon}:"
-            st.page_link(view.script(to.name), label=to.title, icon=icon, query_params=view.carried(), width="stretch")
+            query = view.carried() | view.left_on(to.name)
+            st.page_link(view.script(to.name), label=to.title, icon=icon, query_params=query, width="stretch")
     talk.saved_views(here.name, here.title)
     if run:
         export_menu(run)
         if problem := read_notes(run).problem:
             text.warning(problem)
+    writing.show_not_saved()
 
 
 def show_error(error: Exception) -> bool:

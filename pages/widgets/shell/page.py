@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from circuit_core.queries.quantities import size_label
-from circuit_core.store.library import Entry, list_runs
+from circuit_core.store.library import Entry, follow, list_runs
 from circuit_core.store.run import Run
 from pages.widgets.shell import text, view
 
@@ -20,7 +20,7 @@ _CURRENT = "current-run"
 
 
 @st.cache_resource(max_entries=6, show_spinner=False)
-def _kept(folder: Path, created: str, _run: Run) -> Run:
+def _kept(folder: Path, manifest: str, _run: Run) -> Run:
     """One `Run` for all reruns and tabs, so that its arrays are read once; a rebuilt run is a new one."""
     return _run
 
@@ -30,15 +30,23 @@ def _suitable(entries: list[Entry], kinds: tuple[str, ...]) -> list[Run]:
     return sorted(runs, key=lambda run: DEMOS.index(run.name) if run.name in DEMOS else len(DEMOS))
 
 
+def _follow_rename() -> None:
+    """The run that this tab shows may have been renamed elsewhere, and its name given to another."""
+    last, _ = st.session_state.get(_CURRENT, (None, None))
+    if last and last.run and last.name == view.get("run") and (now := follow(last.run)) and now.name != last.name:
+        view.update(run=now.name)
+
+
 def choose_run(entries: list[Entry], kinds: tuple[str, ...]) -> Run | None:
     """For the shell: settles which run this rerun shows. With none in the URL, it is a demo of one of `kinds`."""
+    _follow_rename()
     if name := view.get("run"):
         missing = Entry(name, None, f"There is no run {name!r} here. It may have been renamed or deleted.")
         entry = next((entry for entry in entries if entry.name == name), missing)
     else:
         found = (Entry(run.name, run) for run in _suitable(entries, kinds))
         entry = next(found, Entry("", None, "No run here suits this page yet. Start one under New run."))
-    run = entry.run and _kept(entry.run.folder, str(entry.run.manifest.created), entry.run)
+    run = entry.run and _kept(entry.run.folder, entry.run.manifest.model_dump_json(), entry.run)
     st.session_state[_CURRENT] = (Entry(entry.name, run, entry.problem), kinds)
     st.session_state[view.SHOWN_RUN] = entry.name
     return run

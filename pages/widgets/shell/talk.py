@@ -3,7 +3,7 @@
 import streamlit as st
 
 from circuit_core.store.views import View, delete_view, move_view, read_talk, save_view
-from pages.widgets.shell import text, view
+from pages.widgets.shell import drafts, text, view
 
 
 def _show(saved: View, slide: int | None = None) -> None:
@@ -12,7 +12,10 @@ def _show(saved: View, slide: int | None = None) -> None:
 
 def _save(page: str, default_title: str) -> None:
     query = {"run": st.session_state[view.SHOWN_RUN]} | st.query_params.to_dict()
-    save_view(st.session_state["view-title"].strip() or default_title, page, query)
+    title, last = st.session_state["view-title"].strip(), read_talk().views[-1:]
+    sent_twice = not title and any((saved.page, saved.query) == (page, query) for saved in last)  # the first cleared it
+    if not sent_twice:
+        save_view(title or default_title, page, query)
 
 
 def _view_row(saved: View, place: int, count: int) -> None:
@@ -37,7 +40,7 @@ def saved_views(page: str, page_title: str) -> None:
     menu = st.popover("Saved views", icon=":material/bookmarks:", width="stretch", key="views", on_change="rerun")
     if menu.open:
         with menu:
-            with st.form("save-view", clear_on_submit=True, border=False, width=420):
+            with drafts.unsent("view title"), st.form("save-view", clear_on_submit=True, border=False, width=420):
                 st.text_input("Title", key="view-title", placeholder="What this view shows, as a slide's heading")
                 st.form_submit_button("Save this view", on_click=_save, args=(page, page_title), type="primary")
             for place, saved in enumerate(talk.views, 1):

@@ -19,6 +19,7 @@ import numpy as np
 import streamlit as st
 
 from circuit_core.store.run import Run
+from pages.widgets.shell import drafts
 
 T = TypeVar("T")
 SELECTION = ("run", "cluster", "example", "node", "size", "rows")
@@ -56,6 +57,19 @@ def carried(**changes: Any) -> dict[str, str]:
     """The query for another page: the selection, with `changes`. It is dropped if they name another run."""
     same_run = changes.get("run", st.session_state.get(SHOWN_RUN)) == st.session_state.get(SHOWN_RUN)
     return _changed({name: get(name) for name in SELECTION if same_run and get(name)}, changes)
+
+
+def _place(page: str) -> str:
+    return f"{page} of {st.session_state.get(SHOWN_RUN)} at example {get('example')}"
+
+
+def leave_on(page: str, **typed: Any) -> None:
+    """Parameters that the sidebar's link to `page` brings back, for as long as this run and example are selected."""
+    drafts.remember(_place(page), _changed({}, typed))
+
+
+def left_on(page: str) -> dict[str, str]:
+    return drafts.recall(_place(page), {})
 
 
 def script(page: str) -> str:

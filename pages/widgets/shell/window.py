@@ -21,7 +21,8 @@ def watch_window() -> None:
     """For the shell, which calls it on every page."""
 
     def changed() -> None:
-        width, height, dark = st.session_state["window"].look
-        st.session_state.update({"window-size": (width, height), "window-dark": dark})
+        if look := st.session_state.get("window", {}).get("look"):  # nothing amid a change of page
+            width, height, dark = look
+            st.session_state.update({"window-size": (width, height), "window-dark": dark})
 
     _watcher(key="window", data=[*window_size(), is_dark()], on_look_change=changed)
