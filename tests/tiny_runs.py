@@ -38,3 +38,10 @@ def clearest_row(run):
     """The held-out example with the widest gap. A random model has none on about half of them."""
     gaps = (run.examples.m_clean - run.examples.m_corrupted).to_numpy()
     return int(run.held_out[gaps[run.held_out].argmax()])
+
+
+def stored_faithfulness(run, row, method=None, size=0.5):
+    """[circuit]: on one held-out example, from the metrics that the run stored."""
+    example, at = run.examples.iloc[row], run.methods[method or run.main_method].sizes.index(size)
+    patched = run.patched(method)[:, at, run.held_out.tolist().index(row)]
+    return (patched - example.m_corrupted) / (example.m_clean - example.m_corrupted)

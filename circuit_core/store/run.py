@@ -73,6 +73,8 @@ class Run(ShownInNotebook):
                 f"The run {self.name!r} has format version {fields['format_version']}, and this DCD Explorer reads "
                 f"up to version {FORMAT_VERSION}. Upgrade DCD Explorer to open it."
             )
+        if (kind := fields["config"]["kind"]) not in KINDS:
+            raise StoreError(f"The run {self.name!r} is of {kind!r}, a kind of study that this DCD Explorer lacks.")
         if fields["format_version"] == 1:  # it has no id, and its saved views hold its fingerprint
             return Manifest.model_validate(fields | {"id": fields["fingerprint"]})
         if fields["checksums"][MANIFEST] != manifest_checksum(fields):

@@ -8,10 +8,9 @@ import numpy as np
 import psutil
 import pytest
 from playwright.sync_api import expect
-from tiny_runs import clearest_row, tiny_run
+from tiny_runs import clearest_row, stored_faithfulness, tiny_run
 
 from benchmarks.app_driver import serve
-from circuit_core.queries.examples import example_faithfulness
 from circuit_core.queries.quantities import decimal
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun
@@ -104,7 +103,7 @@ def test_a_typed_pair_is_placed_and_measured(tab, live):
     (star,) = traces(tab, "landing", "This pair")
     assert star["x"] + star["y"] == pytest.approx([example.x, example.y], abs=1e-3)
     for name, method, size in (("top edges", None, 0.5), ("refined", "dcd-refined", 0.2)):
-        stored = example_faithfulness(run, method, size)[:, run.held_out == row][:, 0]
+        stored = stored_faithfulness(run, row, method, size)
         assert traces(tab, "trial-bars", name)[0]["x"] == pytest.approx(stored, abs=1e-3)
     assert traces(tab, "own-circuit", "nodes")[0]["x"]
 
@@ -168,7 +167,7 @@ def test_a_lasso_gives_a_circuit_and_states_its_cost_unless_prepared(tab, live):
     expect(panel).to_contain_text("dcd prepare live")
     tab.click(panel.get_by_role("button", name="Compute it (about"))
     expect(panel).to_contain_text(f"from the scores of {len(finders)} of them")
-    expect(panel).to_contain_text(f"On the {len(rows) - len(finders)} held out in the lasso")
+    expect(panel).to_contain_text(f"on the {len(rows) - len(finders)} held out in the lasso", ignore_case=True)
     assert traces(tab, "lasso-circuit", "nodes")[0]["x"]
 
     live.prepare()

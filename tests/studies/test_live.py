@@ -7,11 +7,10 @@ import pytest
 import torch
 import transformers
 from tiny_models import save_tiny_model
-from tiny_runs import clearest_row, tiny_run, with_positive_gaps
+from tiny_runs import clearest_row, stored_faithfulness, tiny_run, with_positive_gaps
 
 from circuit_core.data.examples import Example
 from circuit_core.graph.circuit import Circuit
-from circuit_core.queries.examples import example_faithfulness
 from circuit_core.schema.errors import DataError, ModelError
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun
@@ -42,7 +41,7 @@ def test_a_copy_of_an_example_lands_on_it_and_measures_the_same(live):
         for name, values in vars(routing).items():
             assert values[0] == pytest.approx(stored[prefix + name], abs=1e-3)
     assert trial.scores[run.array("top_edges")[row]] == pytest.approx(run.array("top_scores")[row], abs=1e-4)
-    assert trial.faithfulness == pytest.approx(example_faithfulness(run)[:, run.held_out == row][:, 0], abs=1e-3)
+    assert trial.faithfulness == pytest.approx(stored_faithfulness(run, row), abs=1e-3)
     assert live.try_pair(stored_pair(run, row).example(), size=1.0).own_faithfulness == pytest.approx(1, abs=1e-3)
 
 

@@ -84,10 +84,12 @@ def _tokens(preview: "Preview") -> None:
 
 def _ability(preview: "Preview") -> None:
     found = _accuracy(preview)
+    doubtful = [row for row in found if row.low or row.no_gap or row.gap <= 0]
     rows = (
         {
-            "Variant": variant_name(row.task, row.variant) + LOW_MARK * (row.low or row.gap <= 0),
+            "Variant": variant_name(row.task, row.variant) + (LOW_MARK if row in doubtful else ""),
             "Correct in a sample": f"{percent(row.accuracy)} of {row.examples}",
+            "Top-1": percent(row.top1),
             "Clean − corrupted": decimal(row.gap),
         }
         for row in found
@@ -96,8 +98,8 @@ def _ability(preview: "Preview") -> None:
         panels.table(pd.DataFrame(rows))
     if len(found) < preview.variants:
         text.plain(f"These are the first {len(found)} of {preview.variants:,} variants.", "muted")
-    if any(row.low or row.gap <= 0 for row in found):
-        marked = f"the model is under {LOW_ACCURACY:.0%} accurate, or the corruption does not lower the metric"
+    if doubtful:
+        marked = f"the model is under {LOW_ACCURACY:.0%} accurate, or the corruption does not clearly lower the metric"
         text.warning(f"On a marked variant {marked}. A circuit for it would mean little.")
 
 

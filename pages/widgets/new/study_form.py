@@ -9,6 +9,7 @@ from circuit_core.queries.quantities import size_label
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import ALGORITHMS, SIZES, Criterion, ModelConfig, baseline_names
 from circuit_core.schema.errors import ConfigError
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.model import Dtype
 from pages.widgets.new.template import template_source
 from pages.widgets.new.uploads import file_sources
@@ -16,16 +17,8 @@ from pages.widgets.shell import text
 from pages.widgets.shell.drafts import kept
 
 Table = dict[str, Any]
-KINDS = {
-    "dcd": ("Find clusters", "DCD: a circuit for each group of examples that work alike."),
-    "cross-dataset": ("Compare datasets", "A circuit for each dataset, measured on all the others."),
-    "mixture": ("Mix two datasets", "A circuit for each blend of two datasets, measured on both."),
-}
-FIRST_TASKS = {
-    "dcd": ["ioi/mixed", "ioi/letter", "sequence/2-gram"],
-    "cross-dataset": ["ioi/mixed", "ioi/letter", "sequence/2-gram"],
-    "mixture": ["ioi/mixed", "sequence/2-gram"],
-}
+FIRST_TASKS = ["ioi/mixed", "ioi/letter", "sequence/2-gram"]
+FIRST_TWO_TASKS = ["ioi/mixed", "sequence/2-gram"]
 MODELS = [ModelConfig().name, "EleutherAI/pythia-70m", "EleutherAI/pythia-160m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 ORIGINS = {"tasks": "Built-in tasks", "files": "Your files", "template": "A template"}
 QUICK_SIZES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
@@ -40,7 +33,8 @@ def _data(kind: str) -> Table:
     sources: list[Any] = []
     if "tasks" in origins:
         looks = {"format_func": _TASK_NAMES.get, "select_all": False, "wrap": True}
-        sources += kept(st.multiselect, "Tasks", f"tasks-{kind}", list(_TASK_NAMES), FIRST_TASKS[kind], **looks)
+        first = FIRST_TWO_TASKS if KINDS[kind].sources == 2 else FIRST_TASKS
+        sources += kept(st.multiselect, "Tasks", f"tasks-{kind}", list(_TASK_NAMES), first, **looks)
     if "files" in origins:
         sources += file_sources()
     if "template" in origins:
@@ -87,10 +81,10 @@ def _options(study: Table) -> None:
 
 def study_form() -> Table:
     """Everything but the run's name."""
-    looks: Table = {"default": "dcd", "required": True, "format_func": lambda kind: KINDS[kind][0]}
+    looks: Table = {"default": "dcd", "required": True, "format_func": lambda kind: KINDS[kind].action}
     with st.container(gap="xsmall"):
         kind = kept(st.segmented_control, "Study", "kind", list(KINDS), width="stretch", **looks)
-        text.plain(KINDS[kind][1], "muted")
+        text.plain(KINDS[kind].about, "muted")
     others = "Or type another name from the Hugging Face hub, or the path of a folder."
     model = kept(st.selectbox, "Model", "model", MODELS, accept_new_options=True, help=others)
     study: Table = {"kind": kind, "model": {"name": model.strip()}, "data": _data(kind)}

@@ -7,6 +7,7 @@ from uuid import uuid4
 import streamlit as st
 
 from circuit_core.schema.errors import UserError
+from circuit_core.schema.kinds import KINDS
 from circuit_core.store.library import Entry, list_runs
 from circuit_core.store.notes import read_notes
 from circuit_core.store.run import Run
@@ -25,7 +26,7 @@ class Destination:
     name: str
     title: str
     icon: str
-    kinds: tuple[str, ...] = ("dcd", "cross-dataset", "mixture")
+    kinds: tuple[str, ...] = tuple(KINDS)
 
 
 def show(destinations: list[Destination]) -> None:

@@ -10,11 +10,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from circuit_core.queries.quantities import size_label
+from circuit_core.schema.kinds import KINDS
 from circuit_core.store.library import Entry, follow, list_runs
 from circuit_core.store.run import Run
 from pages.widgets.shell import text, view
 
-KIND_NAMES = {"dcd": "DCD", "cross-dataset": "cross-dataset", "mixture": "mixture"}
 DEMOS = ("demo/all-tasks", "demo/ioi-variants", "demo/transfer", "demo/mixture")  # the best to open on first
 _CURRENT = "current-run"
 
@@ -58,9 +58,10 @@ def current_run() -> Run:
     if entry.run is None:
         offer_runs(entry.problem, kinds)
     elif entry.run.config.kind not in kinds:
-        needed = " or ".join(KIND_NAMES[kind] for kind in kinds)
+        needed = " or ".join(KINDS[kind].label for kind in kinds)
         offer_runs(
-            f"This page shows a {needed} study, and {entry.name} is a {KIND_NAMES[entry.run.config.kind]} study.", kinds
+            f"This page shows a {needed} study, and {entry.name} is a {KINDS[entry.run.config.kind].label} study.",
+            kinds,
         )
     return entry.run
 
