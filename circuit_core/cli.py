@@ -56,7 +56,7 @@ def _progress() -> Iterator["Reporter"]:
 def run(
     study: Annotated[str, typer.Argument(help="A TOML study file, or a bundled one such as `quickstart`.")],
     name: Annotated[str | None, typer.Option(help="Name the run this instead.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate time, memory and disk.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the answers and the cost.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Do not keep an earlier run of this name.")] = False,
 ) -> None:
     """Run a study. If it is interrupted, the same command resumes it."""
@@ -64,11 +64,13 @@ def run(
     from circuit_core.reports.terminal import print_summary
 
     if dry_run:
+        from circuit_core.reports.answers import answer_lines
         from circuit_core.studies.running.estimate import estimate_study
         from circuit_core.studies.running.study_file import load_study
 
         cost = estimate_study(load_study(study))
         print(*(f"Left out: {row}" for row in cost.left_out), sep="\n", end="\n" * bool(cost.left_out))
+        print(*answer_lines(cost.table), sep="\n")
         print(f"{cost.examples:,} examples and {cost.edges:,} edges, on {cost.device}, with nothing in the cache:")
         print(f"  time    about {duration(cost.seconds)}")
         print(f"  memory  about {size_on_disk(cost.memory_bytes)}")

@@ -15,6 +15,7 @@ DEMOS = "demo/all-tasks", "demo/ioi-variants", "demo/transfer", "demo/mixture"
 def test_summary_prints_each_shipped_run(name):
     printed, run = dcd("summary", name).stdout, cc.open_run(name)
     assert run.config.title in printed and "Faithfulness at 5% of edges" in printed
+    assert f"-> {run.examples['answers'][0][0]!r} against" in printed
     assert printed.count("under 70%") == sum(each.accuracy < 0.7 for each in run.results.accuracy)
 
 
@@ -31,7 +32,9 @@ def test_the_json_summary_has_its_promised_keys():
 
 def test_a_dry_run_estimates_and_writes_nothing(tiny_model_folder, tmp_path, store):
     printed = dcd("run", study_file(tmp_path, small_study(tiny_model_folder)), "--dry-run").stdout
-    assert all(word in printed for word in ("60 examples", "time", "memory", "disk")) and not store.exists()
+    assert (
+        all(word in printed for word in ("60 examples", "to' -> ' ", "time", "memory", "disk")) and not store.exists()
+    )
 
 
 @pytest.mark.parametrize(

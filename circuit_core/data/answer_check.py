@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
-from math import exp, log
+from itertools import islice, zip_longest
+from math import prod
 from random import Random
-from statistics import fmean
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from circuit_core.data.answers import label_confirms
@@ -17,10 +17,10 @@ from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
 
 Ids = tuple[int, ...]
-Likelihoods = Callable[[Sequence[Ids]], Iterable[float]]  # the log-probability of each text's last token
+Metrics = Callable[[Sequence[Pair]], Iterable[float]]  # the full model on each clean prompt
 TopTokens = Callable[[Sequence[Pair]], Iterable[int]]
 
-_ROWS_ASKED, _ANSWERS_ASKED, _ROWS_SHOWN = 96, 16, 5
+_ROWS_ASKED, _ANSWERS_ASKED, _ROWS_SHOWN = 96, 3, 5
 _FAR_LIKELIER = 50
 _LIKELY = 10  # times a blind guess: a reading under that is no better than the one that is scored
 _SENSIBLE = 2  # times a blind guess: even Pythia-70m mostly finds a right answer likelier than that
@@ -37,8 +37,13 @@ class _Reading(NamedTuple):
     prompt: Ids
     tokens: Ids
 
-    def steps(self) -> list[Ids]:
-        return [self.prompt + self.tokens[:count] for count in range(1, len(self.tokens) + 1)]
+    def steps(self) -> list[Pair]:
+        return [_question(self.prompt + self.tokens[:place], (token,)) for place, token in enumerate(self.tokens)]
+
+
+def _question(prompt: Ids, tokens: Ids) -> Pair:
+    """With no wrong answer, the metric is the probability that one of `tokens` comes next."""
+    return Pair(prompt, prompt, tokens, (), "prob-diff")
 
 
 class _Spacings(NamedTuple):
@@ -52,17 +57,16 @@ class _Spacings(NamedTuple):
 class _Model:
     """What the model has said so far. It is asked in batches, and never twice."""
 
-    def __init__(self, likelihoods: Likelihoods) -> None:
-        self._likelihoods = likelihoods
-        self.known: dict[Ids, float] = {}
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self.known: dict[Pair, float] = {}
 
-    def ask(self, texts: Iterable[Ids]) -> None:
-        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            self.known.update(zip(new, map(float, self._likelihoods(new)), strict=True))
+    def ask(self, questions: Iterable[Pair]) -> None:
+        if new := [question for question in dict.fromkeys(questions) if question not in self.known]:
+            self.known.update(zip(new, map(float, self._metrics(new)), strict=True))
 
     def probability(self, reading: _Reading) -> float:
-        """An upper bound, until the model has been asked about every token."""
-        return exp(sum(self.known.get(step, 0) for step in reading.steps()))
+        return prod(self.known[step] for step in reading.steps())
 
     def total(self, readings: Iterable[_Reading]) -> float:
         return sum(map(self.probability, readings))
@@ -74,31 +78,32 @@ class AnswerCheck:
 
     rows: list[tuple[Example, Pair]]
     vocabulary: Vocabulary
+    context: int
 
     @classmethod
     def of(cls, encoded: Encoded) -> "AnswerCheck":
         kinds = defaultdict(list)
-        for example, pair in zip(encoded.dataset, encoded.pairs, strict=True):
+        for row, (example, pair) in enumerate(zip(encoded.dataset, encoded.pairs, strict=True)):
             if example.check or (example.check is None and not example.literal):
                 last = example.clean[-1]
                 ending = "a" if last.isalpha() else "1" if last.isdigit() else example.clean[-2:]
                 spaced = [encoded.vocabulary.text(ids[0]).startswith(" ") for ids in (pair.answers, pair.wrong) if ids]
-                kinds[example.task, example.variant, ending, *spaced].append((example, pair))
+                kinds[example.task, example.variant, ending, *spaced].append(row)
         random = Random(0)
         drawn = [random.sample(rows, min(len(rows), _ROWS_ASKED)) for rows in kinds.values()]
         random.shuffle(drawn)
-        in_turn = filter(None, chain.from_iterable(zip_longest(*drawn)))
-        return cls(list(islice(in_turn, _ROWS_ASKED)), encoded.vocabulary)
+        in_turn = (row for turn in zip_longest(*drawn) for row in turn if row is not None)
+        chosen = sorted(islice(in_turn, _ROWS_ASKED))
+        return cls([(encoded.dataset[row], encoded.pairs[row]) for row in chosen], encoded.vocabulary, encoded.context)
 
-    def confirm(self, likelihoods: Likelihoods, top_tokens: TopTokens) -> None:
+    def confirm(self, metrics: Metrics, top_tokens: TopTokens) -> None:
         """Raises `DoubtfulAnswers`, with both readings. A model that cannot read plain text has no say."""
-        model = _Model(likelihoods)
+        model = _Model(metrics)
         spacings = [each for row in self.rows for each in self._spacings(*row)]
-        # A reading's first token comes with the same pass. Only the doubted rows need more.
-        scored = (step for each in spacings for reading in each.scored for step in reading.steps())
-        model.ask(chain(scored, (reading.steps()[0] for each in spacings for reading in each.other)))
-        doubted = [each for each in spacings if self._is_misspaced(model, each)]
-        model.ask(chain.from_iterable(reading.steps() for each in doubted for reading in each.other))
+        model.ask(step for each in spacings for reading in each.scored for step in reading.steps())
+        # Most answers are so likely that no other reading could be far likelier.
+        doubted = [each for each in spacings if _FAR_LIKELIER * model.total(each.scored) < 1]
+        model.ask(step for each in doubted for reading in each.other for step in reading.steps())
         misspaced = [each for each in doubted if self._is_misspaced(model, each)]
         foreign = self._with_foreign_ids(model)
         if not (misspaced or foreign) or not self._reads_plain_text(model):
@@ -118,7 +123,8 @@ class AnswerCheck:
             scored = [_Reading(prompt, (*space, token)) for token in group[:_ANSWERS_ASKED]]
             texts = [self._text(reading) for reading in scored]
             respelt = (text[1:] if text.startswith(" ") else f" {text}" for text in texts if text.strip())
-            other = [_Reading(prompt, ids) for text in respelt if (ids := vocabulary.continuation(text))]
+            room = self.context + 1 - len(prompt)
+            other = [_Reading(prompt, ids) for ids in map(vocabulary.continuation, respelt) if 0 < len(ids) <= room]
             by_spacing.setdefault(texts[0].startswith(" "), _Spacings(example, scored, other))
         return list(by_spacing.values())
 
@@ -133,21 +139,22 @@ class AnswerCheck:
             if not isinstance(example.answers[0], str) and not label_confirms(example, self.vocabulary):
                 files[example.origin and example.origin.file].append((example, pair))
         for rows in files.values():
-            senseless = [row for row in rows if not self._makes_sense(model, *row)]
+            model.ask(_question(pair.clean, pair.answers) for _, pair in rows)
+            senseless = [row for row in rows if not self._makes_sense(model, row[1])]
             if 2 * len(senseless) > len(rows):
                 return senseless
         return []
 
-    def _makes_sense(self, model: _Model, example: Example, pair: Pair) -> bool:
+    def _makes_sense(self, model: _Model, pair: Pair) -> bool:
         """A weak model may miss a word that the prompt itself holds, but a foreign id hardly ever hits one."""
         is_copied = any(token in pair.clean and len(self.vocabulary.text(token)) > 2 for token in pair.answers)
-        return is_copied or model.total(self._spacings(example, pair)[0].scored) > _SENSIBLE / self.vocabulary.size
+        return is_copied or model.known[_question(pair.clean, pair.answers)] > _SENSIBLE / self.vocabulary.size
 
     def _reads_plain_text(self, model: _Model) -> bool:
         (ids,) = self.vocabulary.tokenize([_PLAIN_TEXT])
-        steps = _Reading(tuple(ids[:1]), tuple(ids[1:])).steps()
+        steps = _Reading(tuple(ids[:1]), tuple(ids[1 : self.context + 1])).steps()
         model.ask(steps)
-        return fmean(model.known[step] for step in steps) > -0.7 * log(self.vocabulary.size)
+        return geometric_mean(max(model.known[step], 1e-30) for step in steps) > self.vocabulary.size**-0.7
 
     def _text(self, reading: _Reading) -> str:
         return "".join(map(self.vocabulary.text, reading.tokens))

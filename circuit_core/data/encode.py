@@ -32,15 +32,16 @@ class Problem:
 
 
 class InvalidRows(DataError):
-    """Some examples cannot be used with this model. `problems` has them all."""
+    """Some examples cannot be used with this model. `problems` has all that were found."""
 
-    def __init__(self, problems: Sequence[Problem], total: int) -> None:
+    def __init__(self, problems: Sequence[Problem], total: int, stopped_early: bool = False) -> None:
         self.problems = list(problems)
         lines = [f"  {problem}" for problem in problems[:_PROBLEMS_SHOWN]]
         if len(problems) > _PROBLEMS_SHOWN:
             lines.append(f"  ... and {len(problems) - _PROBLEMS_SHOWN:,} more")
         advice = "Correct them, or leave them out with skip_invalid." if len(problems) < total else "Correct them."
-        super().__init__("\n".join([f"{len(problems):,} of {total:,} examples cannot be used:", *lines, advice]))
+        among = f"the first {total:,}" if stopped_early else f"{total:,}"
+        super().__init__("\n".join([f"{len(problems):,} of {among} examples cannot be used:", *lines, advice]))
 
 
 class _Prompt(NamedTuple):
@@ -60,6 +61,7 @@ class Encoded:
     _clean: list[_Prompt] = field(repr=False)
     _second: list[_Prompt | None] = field(repr=False)
     vocabulary: Vocabulary = field(repr=False)
+    context: int
 
     def second_pairs(self) -> list[Pair | None]:
         """Each pair under its second corruption, or None where the example has none."""
@@ -100,9 +102,7 @@ def encode(
 ) -> Encoded:
     """Tokenise `dataset` for a model that reads `context` tokens. Raises `InvalidRows` unless `skip_invalid`."""
     vocabulary = Vocabulary(tokenizer)
-    dataset = [
-        _within(context, with_text(refuse_half_characters(example), vocabulary), vocabulary) for example in dataset
-    ]
+    total, dataset = len(dataset), _screened(dataset, vocabulary, context, stop_early=not skip_invalid)
     targets = find_targets(dataset, vocabulary)
     prompts = _tokenize(dataset, targets, vocabulary, bos)
     kept, pairs, problems, left_out = [], [], [], []
@@ -119,22 +119,30 @@ def encode(
             kept.append((example, clean, second if example.second_corrupted else None))
             pairs.append(Pair(clean.ids, corrupted.ids, target.answers, target.wrong, example.metric))
     if problems and not (skip_invalid and kept):
-        raise InvalidRows(problems, len(dataset))
+        raise InvalidRows(problems, len(dataset), stopped_early=len(dataset) < total)
     examples = Dataset(row[0] for row in kept)
-    return Encoded(examples, pairs, left_out, [row[1] for row in kept], [row[2] for row in kept], vocabulary)
+    return Encoded(examples, pairs, left_out, [row[1] for row in kept], [row[2] for row in kept], vocabulary, context)
 
 
 def _texts(example: Example) -> dict[str, str]:
     return {"clean": example.clean, "corrupted": example.corrupted, "second corrupted": example.second_corrupted or ""}
 
 
-def _within(context: int, example: Example, vocabulary: Vocabulary) -> Example:
-    """The example, with a fault if a prompt is so long that it should not even be tokenised."""
-    if not example.fault:
+def _screened(examples: Sequence[Example], vocabulary: Vocabulary, context: int, stop_early: bool) -> list[Example]:
+    """The examples, with a fault for each that should not even be tokenised.
+
+    With `stop_early` the list ends once it has a message's worth of overlong ones, which are slow to measure.
+    """
+    screened, overlong = [], 0
+    for given in examples:
+        example = with_text(refuse_half_characters(given), vocabulary)
         for name, text in _texts(example).items():
-            if cause := too_long(text, vocabulary, context):
-                return replace(example, fault=f"the {name} prompt {cause}")
-    return example
+            if not example.fault and (cause := too_long(text, vocabulary, context)):
+                example, overlong = replace(example, fault=f"the {name} prompt {cause}"), overlong + 1
+        screened.append(example)
+        if stop_early and overlong == _PROBLEMS_SHOWN:
+            break
+    return screened
 
 
 def _tokenize(

@@ -1,8 +1,11 @@
 """Read users' examples from a file, a folder of split files, or a data frame."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 
 _METRICS: dict[str, Metric] = {"logit-diff": "logit-diff", "prob-diff": "prob-diff"}
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f]")
+_STRAIGHT_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _PROMPTS = "clean", "corrupted", "second_corrupted"
 
 
@@ -129,4 +134,19 @@ def _tidy(text: str) -> str:
 def _tidy_prompts(typed: list[str]) -> list[str]:
     texts = list(map(_tidy, typed))
     # A space before both prompts is meant. Before one alone it would pass for the corruption.
-    return texts if texts[0].startswith(" ") == texts[1].startswith(" ") else [text.lstrip(" ") for text in texts]
+    if texts[0].startswith(" ") != texts[1].startswith(" "):
+        texts = [text.lstrip(" ") for text in texts]
+    if hidden := _CONTROL.search("".join(texts)):
+        raise cells.BadCell(f"a prompt holds the control character {hidden[0]!r}. Remove it, or set literal to true")
+    straight = [text.translate(_STRAIGHT_MARKS) for text in texts[:2]]
+    if straight != texts[:2] and straight[0] != straight[1] and _shared_ends(straight) > _shared_ends(texts[:2]):
+        raise cells.BadCell(
+            "one prompt has a curly quote or a long dash where the other has a plain one, which would be part of the "
+            "corruption. Make them alike, or set literal to true"
+        )
+    return texts
+
+
+def _shared_ends(texts: list[str]) -> int:
+    """How many characters the texts share at their start and at their end."""
+    return sum(sum(takewhile(bool, map(eq, texts[0][::step], texts[1][::step]))) for step in (1, -1))

@@ -1,9 +1,11 @@
 """The engine's public verbs, on examples as text."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
+from circuit_core.data.answer_check import AnswerCheck
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset, Example
 from circuit_core.engine.attribution.methods import attribute_pairs
@@ -12,6 +14,8 @@ from circuit_core.engine.models.model import Model
 from circuit_core.engine.parts import rows_by_length
 from circuit_core.engine.progress_bar import progress_bar
 from circuit_core.engine.result import EvaluationResult
+from circuit_core.engine.runtime.mode import plain_torch
+from circuit_core.engine.top_tokens import top_tokens
 from circuit_core.graph.circuit import Circuit
 from circuit_core.schema.attribution import method_named
 from circuit_core.schema.errors import UserError
@@ -106,7 +110,12 @@ def evaluate(
 
 def _pairs(model: Model, data: Dataset | Example, bos: bool) -> Sequence[Pair]:
     examples = Dataset([data]) if isinstance(data, Example) else data
-    return encode(examples, model.require_tokenizer(), context=model.context, bos=bos).pairs
+    encoded = encode(examples, model.require_tokenizer(), context=model.context, bos=bos)
+    with plain_torch():
+        AnswerCheck.of(encoded).confirm(
+            lambda asked: evaluate_pairs(model, asked, []).clean, partial(top_tokens, model)
+        )
+    return encoded.pairs
 
 
 def _per_tick(model: Model, on_cpu: int) -> int:

@@ -10,6 +10,7 @@ from circuit_core.queries.quantities import counted, decimal, percent, size_labe
 from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import variant_name
 from circuit_core.reports import withheld
+from circuit_core.reports.answers import answer_lines
 from circuit_core.reports.rows import Row, accuracy_cells, area_rows, axis_rows, method_rows
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import Applied, CrossDatasetResults, DcdResults, MethodResult, MixtureResults
@@ -62,6 +63,7 @@ def print_summary(run: Run) -> None:
         print(f"Left out: {row}")
     if (more := len(results.left_out) - _ROWS_LEFT_OUT_SHOWN) > 0:
         print(f"... and {more:,} more, which --json lists.")
+    print(*answer_lines(run.examples), sep="\n")
     rows = [
         {"Task": row.task, "Variant": row.variant}
         | accuracy_cells(row)

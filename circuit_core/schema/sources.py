@@ -105,9 +105,8 @@ class DataConfig(Settings):
 
 def _holds_splits(folder: Path) -> bool:
     """A folder that merely shares a task's name must not hide the task."""
-    return folder.is_dir() and any(
-        file.stem.lower().startswith(("train", "val", "dev", "test")) for file in folder.iterdir()
-    )
+    splits = "train", "val", "dev", "test"
+    return folder.is_dir() and any(file.stem.lower().startswith(splits) for file in folder.iterdir())
 
 
 def _source(number: int, source: Any) -> Any:

@@ -10,8 +10,10 @@ from scipy.stats import binomtest
 from circuit_core.analysis.measures import why_no_gap
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.workbench import Workbench
+from circuit_core.data.answer_check import AnswerCheck
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset
+from circuit_core.data.shortage import why_too_few
 from circuit_core.data.sources import load_sources
 from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
@@ -20,6 +22,7 @@ from circuit_core.schema.sources import DataConfig
 
 _ID_COLUMNS = {"clean_ids": "clean", "corrupted_ids": "corrupted", "answer_ids": "answers", "wrong_ids": "wrong"}
 _SMALLEST_GROUP = 16
+_PROBLEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Examples:
     second_pairs: list[Pair | None]
     datasets: list[str]
     left_out: list[str]
+    check: AnswerCheck | None = None
+    loaded: tuple[DataConfig, dict[str, Dataset]] | None = None  # as the sources gave them, to explain a shortage
+    incorrect: pd.DataFrame | None = None  # the rows that `correct_only` dropped
 
     @classmethod
     def of(cls, datasets: dict[str, Dataset], lazy_model: LazyModel, skip_invalid: bool = False) -> Self:
@@ -48,11 +54,13 @@ class Examples:
             metric=[pair.metric for pair in encoded.pairs],
             **{column: [list(getattr(pair, name)) for pair in encoded.pairs] for column, name in _ID_COLUMNS.items()},
         )
-        return cls(table, encoded.pairs, encoded.second_pairs(), list(datasets), list(map(str, encoded.left_out)))
+        left_out = list(map(str, encoded.left_out))
+        return cls(table, encoded.pairs, encoded.second_pairs(), list(datasets), left_out, AnswerCheck.of(encoded))
 
     @classmethod
     def load(cls, config: DataConfig, lazy_model: LazyModel) -> Self:
-        return cls.of(load_sources(config, lazy_model.tokenizer, lazy_model.context), lazy_model, config.skip_invalid)
+        datasets = load_sources(config, lazy_model.tokenizer, lazy_model.context)
+        return replace(cls.of(datasets, lazy_model, config.skip_invalid), loaded=(config, datasets))
 
     @classmethod
     def stored(cls, table: pd.DataFrame) -> Self:
@@ -69,9 +77,26 @@ class Examples:
         if (count := len(self.rows(split, dataset))) < fewest:
             raise DataError(
                 f"Too few examples: {'the data' if dataset is None else repr(dataset)} has {count} usable in its "
-                f"{split} split, and this study needs at least {fewest}. Add examples; without a split column, "
-                "60% of them train and 20% test."
+                f"{split} split, and this study needs at least {fewest}. {self._why_too_few(split, fewest, dataset)}"
             )
+
+    def _why_too_few(self, split: str, fewest: int, dataset: str | None) -> str:
+        usable = len(self.rows(split, dataset))
+        if self.incorrect is not None and (wrong := len(replace(self, table=self.incorrect).rows(split, dataset))):
+            return (
+                f"The model gets the other {wrong:,} wrong, and correct_only leaves them out. Turn it off, or check "
+                "that the answers are the right way round and that the model can do the task."
+            )
+        if self.loaded is None:
+            return "Run a study with more."
+        config, datasets = self.loaded
+        own = {name: data for name, data in datasets.items() if dataset in (None, name)}
+        # A row whose cells cannot be read has been given a split like any other.
+        given = sum(example.split == split for data in own.values() for example in data)
+        if given < fewest:
+            return why_too_few(config, own, split, fewest)
+        listed = "".join(f"\n  {row}" for row in self.left_out[:_PROBLEMS_SHOWN])
+        return f"Another {given - usable:,} are left out. Correct the causes, such as:{listed}"
 
     def pairs_at(self, rows: np.ndarray) -> list[Pair]:
         return [self.pairs[row] for row in rows]
@@ -96,6 +121,9 @@ class Examples:
         return groups
 
     def measured(self, bench: Workbench) -> Self:
+        """Raises `DoubtfulAnswers` where the model shows that other tokens would be scored than are meant."""
+        if self.check:
+            self.check.confirm(lambda asked: bench.evaluate("Checking the answers", asked, []).clean, bench.top_tokens)
         found = bench.evaluate("Running the full model", self.pairs, [])
         table = self.table.assign(
             m_clean=found.clean, m_corrupted=found.corrupted, kl_corrupted=found.kl_corrupted, correct=found.clean > 0
@@ -131,7 +159,7 @@ class Examples:
         kept = self.only(np.flatnonzero(self.table["correct"]))
         if dropped := len(self.pairs) - len(kept.pairs):
             note = f"{dropped} examples that the model gets wrong (correct_only)"
-            return replace(kept, left_out=[*self.left_out, note])
+            return replace(kept, left_out=[*self.left_out, note], incorrect=self.table[~self.table["correct"]])
         return kept
 
 

@@ -103,6 +103,8 @@ def test_prompts_past_the_context_are_refused_untokenised(monkeypatch):
     with pytest.raises(InvalidRows, match=r"9,000 words, past the model's context.*\n.*40,000 characters, past"):
         encode(rows, gpt2(), context=64)
     assert sum(map(len, seen)) < 1000
+    with pytest.raises(InvalidRows, match="30 of the first 30 examples"):
+        encode(rows * 100, gpt2(), context=64)
 
 
 BAD = {

@@ -1,6 +1,8 @@
 """What a study will cost, before it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 from circuit_core.compute.cost import USUAL_K
 from circuit_core.compute.lazy_model import LazyModel
@@ -25,6 +27,7 @@ class Estimate:
     memory_bytes: float
     disk_bytes: float
     left_out: list[str]
+    table: pd.DataFrame = field(repr=False, compare=False)  # the examples, tokenised
 
 
 def seconds_per_work(lazy_model: LazyModel) -> float:
@@ -52,4 +55,5 @@ def estimate_study(
         memory_bytes=_LIBRARY_BYTES + weights + batch_memory(device, config.model.memory_gb, weights) + activations,
         disk_bytes=4 * graph.n_edges * (1.5 * n + 100) + activations,
         left_out=examples.left_out,
+        table=examples.table,
     )

@@ -1,6 +1,6 @@
 """A look at a study before it starts: its examples, its cost, and whether the model can do the task."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,13 +8,12 @@ from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.workbench import Workbench
 from circuit_core.engine.models.model import Model
 from circuit_core.schema.config import RefinementConfig, StudyConfig
-from circuit_core.schema.errors import DataError
 from circuit_core.schema.results import Accuracy
 from circuit_core.studies.examples import Examples
 from circuit_core.studies.running.estimate import Estimate, estimate_study
 
 MOST_VARIANTS = 24
-_SAMPLE, _FEWEST_PER_VARIANT, _PROBLEMS_SHOWN = 72, 8, 30
+_SAMPLE, _FEWEST_PER_VARIANT = 72, 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Preview:
     refined_seconds: float | None  # the estimate with refinement, for a DCD study that has none
 
     def accuracy(self, model: Model) -> list[Accuracy]:
-        """The full model on the sample, by variant."""
+        """The full model on the sample, by variant. It refuses the answers that the study would."""
         return self.sample.measured(Workbench(LazyModel(self.config.model, model))).accuracy()
 
 
@@ -37,11 +36,7 @@ def preview_study(config: StudyConfig) -> Preview:
     """Needs the model's config and tokenizer, not its weights."""
     lazy_model = LazyModel(config.model)
     examples = Examples.load(config.data.model_copy(update={"skip_invalid": True}), lazy_model)
-    try:
-        estimate = estimate_study(config, lazy_model, examples)
-    except DataError as error:
-        unusable = [f"{len(examples.left_out):,} cannot be used:", *examples.left_out[:_PROBLEMS_SHOWN]]
-        raise DataError("\n".join([str(error), *unusable * bool(examples.left_out)])) from None
+    estimate = estimate_study(config, lazy_model, examples)
     refined = None
     if config.kind == "dcd" and not config.refinement.sizes:
         refined = estimate_study(config.model_copy(update={"refinement": RefinementConfig()}), lazy_model, examples)
@@ -53,6 +48,4 @@ def preview_study(config: StudyConfig) -> Preview:
 
 def _sample(examples: Examples, variants: list[np.ndarray]) -> Examples:
     each, rng = max(_FEWEST_PER_VARIANT, _SAMPLE // len(variants)), np.random.default_rng(0)
-    rows = np.sort(np.concatenate([rng.permutation(own)[:each] for own in variants]))
-    table = examples.table.iloc[rows].reset_index(drop=True)
-    return replace(examples, table=table, pairs=examples.pairs_at(rows), second_pairs=[None] * len(rows))
+    return examples.only(np.sort(np.concatenate([rng.permutation(own)[:each] for own in variants])))
