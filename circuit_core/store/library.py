@@ -69,7 +69,17 @@ def open_named(name: str) -> Run:
 
 
 def open_run(run: str | Path) -> Run:
-    """A run by its name in the store, or by the path of its folder."""
+    """Opens a finished run, which needs no model and no network.
+
+    Args:
+        run: Its name in the store, such as "demo/all-tasks", or the path of its folder.
+
+    Returns:
+        The run, with its `results`, `examples` and `circuit(n)`.
+
+    Raises:
+        UserError: If there is no such run, or it is damaged.
+    """
     names = {folder.resolve(): name for name, folder in _folders().items()}
     if not (isinstance(run, str) and run in names.values()) and _is_run(Path(run)):
         folder = Path(run).resolve()

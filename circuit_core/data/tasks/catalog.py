@@ -10,9 +10,8 @@ from circuit_core.data.tasks.variant import Lexicon, Task, Variant
 from circuit_core.data.vocabulary import Tokenizer, Vocabulary
 from circuit_core.schema.errors import ConfigError, DataError
 
-VARIANTS: dict[str, Variant] = {
-    variant.id: variant for module in (ioi, sequence, binding, numbers, grammar, facts) for variant in module.VARIANTS
-}
+_MODULES = ioi, sequence, binding, numbers, grammar, facts
+VARIANTS: dict[str, Variant] = {variant.id: variant for module in _MODULES for variant in module.VARIANTS}
 
 
 def _task(name: str, title: str, description: str, related: str, **axes: str) -> Task:
