@@ -56,7 +56,7 @@ def measure(model: Model, count: int, ballast: float = 0) -> None:
         (
             "a refinement step at 1%",
             20,
-            lambda: refine(model, short, short[:32], abs(scores), budget, steps=20, seed=0),
+            lambda: refine(model, short, abs(scores), [(budget, 20)], seed=0),
         ),
     ]:
         timed(what, each, work, ballast)

@@ -125,9 +125,13 @@ class PromptRouter(_Arrays):
             radii=calibrate(distances, train_rows, train_labels, val_rows),
         )
 
+    def votes(self, activations: np.ndarray) -> np.ndarray:
+        """[example, cluster]. They are a regression's, so the sum over a group of clusters serves for that group."""
+        return _flat(activations) @ self.weights.T + self.bias
+
     def route(self, activations: np.ndarray) -> Routing:
         distances = attention_distances(_flat(activations[..., -ATTENTION_STATISTICS:]), self.profiles)
-        return _routing(_flat(activations) @ self.weights.T + self.bias, distances, self.radii)
+        return _routing(self.votes(activations), distances, self.radii)
 
 
 def _flat(activations: np.ndarray) -> np.ndarray:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from circuit_core.graph.graph import Graph
+from circuit_core.graph.ladder import all_budgets, diagram_budgets, schedule, verdict_budgets
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.pair import Pair
 
 SECOND_CORRUPTION_EXAMPLES = 300
+PLACING_EXAMPLES = 32
 USUAL_K = 7
+_USUAL_MECHANISMS = 3
 
 
 def _tokens(pairs: Sequence[Pair]) -> tuple[int, int]:
@@ -31,8 +34,31 @@ def reading(pairs: Sequence[Pair]) -> float:
     return sum(_tokens(pairs))
 
 
-def refinement(steps: int) -> float:
-    return 500 * steps
+def refinement(graph: Graph, stages: Sequence[tuple[int, int]]) -> float:
+    """Of one descent through these budgets, with these steps."""
+    return sum(steps * (150 + 3000 * (max(budget, 130) / graph.n_edges) ** 0.6) for budget, steps in stages)
+
+
+def placement(pairs: Sequence[Pair], circuits: int) -> float:
+    prefix, live = _tokens(pairs)
+    return prefix + live * (1 + 1.5 * circuits)
+
+
+def head_records(pairs: Sequence[Pair]) -> float:
+    return reading(pairs) + 30 * len(pairs)
+
+
+def small_circuits(
+    config: StudyConfig, graph: Graph, pairs: Sequence[Pair], held_out: Sequence[Pair], groups: int
+) -> float:
+    """Of the descents and diagrams of `groups` that share `pairs` among them."""
+    refined, drawn = config.refinement.sizes, [budget / graph.n_edges for budget in diagram_budgets(graph)]
+    placing = placement(pairs, len(drawn)) * min(1, groups * PLACING_EXAMPLES / len(pairs))
+    work = placing + 2 * evaluation(held_out, drawn) + head_records(pairs)
+    if refined:
+        stages = schedule(graph, all_budgets(graph, refined), config.refinement.steps)
+        work += groups * refinement(graph, stages) + evaluation(held_out, refined * groups)
+    return work
 
 
 def plan(
@@ -57,9 +83,15 @@ def plan(
             work += attribution(graph, train, other, steps) * config.baselines.exact_examples / len(train)
         elif other != method:
             work += attribution(graph, train, other, steps)
-    n_refined = len(refined) * k + (2 * len(refined) + k if refined and config.refinement.controls else 0)
-    work += n_refined * (refinement(config.refinement.steps) + evaluation(held_out, refined[:1]))
+    work += small_circuits(config, graph, pairs, held_out, k)
+    if refined and config.refinement.controls:
+        stages = schedule(graph, map(graph.edges_at, refined), config.refinement.steps)
+        work += 3 * refinement(graph, stages) + k * refinement(graph, stages[:2])
+        work += evaluation(held_out, refined * 2 + refined[:1] * k)
     if config.checks.enabled and train:
         work += attribution(graph, train, method, steps) * min(1, SECOND_CORRUPTION_EXAMPLES / len(train))
-        work += evaluation(held_out, [config.circuits.size] * (2 * k + 20))
+        work += evaluation(held_out, [config.circuits.size] * (2 * k + 12))
+        work += small_circuits(config, graph, pairs, held_out, min(k, _USUAL_MECHANISMS))
+        work += evaluation(held_out, sizes * min(k, _USUAL_MECHANISMS))
+        work += 2 * evaluation(held_out, [budget / graph.n_edges for budget in verdict_budgets(graph)] * k)
     return work

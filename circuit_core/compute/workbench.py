@@ -16,12 +16,15 @@ from circuit_core.engine import probes
 from circuit_core.engine.attribution.methods import scorer_and_steps
 from circuit_core.engine.attribution.scoring import score_pairs
 from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
+from circuit_core.engine.head_records import record_heads
 from circuit_core.engine.models.loading import load_model
 from circuit_core.engine.parts import even_parts, rows_by_length
+from circuit_core.engine.placement import role_effects
 from circuit_core.engine.refinement import refine
 from circuit_core.engine.runtime.mode import matmul_precision, plain_torch
 from circuit_core.engine.top_tokens import top_tokens
 from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.placed import PlacedCircuit
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.pair import Pair
 from circuit_core.store.cache import Arrays, Chunk, fill
@@ -84,13 +87,13 @@ class Workbench:
     def _by_length(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, list[Pair]]]:
         return [(rows, [pairs[row] for row in rows]) for rows in rows_by_length(pairs, self._examples_per_chunk)]
 
-    def evaluate(self, step: str, pairs: Sequence[Pair], circuits: Sequence[Circuit]) -> Evaluation:
+    def evaluate(self, step: str, pairs: Sequence[Pair], circuits: Sequence[Circuit | PlacedCircuit]) -> Evaluation:
         chunks, work, places = [], [], []
         for which in even_parts(np.arange(len(circuits)), _CIRCUITS_PER_CHUNK) or [np.arange(0)]:
             some = [circuits[i] for i in which]
             for rows, chosen in self._by_length(pairs):
                 chunks.append(self._chunk(evaluate_pairs, chosen, some, kl=True))
-                work.append(cost.evaluation(chosen, [len(circuit) / self.graph.n_edges for circuit in some]))
+                work.append(cost.evaluation(chosen, [len(circuit.edges) / self.graph.n_edges for circuit in some]))
                 places.append(np.ix_(np.r_[0:3, 3 + which, 3 + len(circuits) + which], rows))
         self._fill(step, chunks, work)
         values = np.zeros((3 + 2 * len(circuits), len(pairs)), dtype=np.float32)
@@ -127,9 +130,21 @@ class Workbench:
         return [chunk.read("pattern", "behaviour") for chunk in chunks]
 
     def refine(
-        self, step: str, jobs: Sequence[tuple[list[Pair], list[Pair], np.ndarray, int]], steps: int, seed: int
-    ) -> list[np.ndarray]:
-        """For each job of (training pairs, validation pairs, starting priorities, edge budget): new priorities."""
-        chunks = [self._chunk(refine, *job, steps=steps, seed=seed) for job in jobs]
-        self._fill(step, chunks, [cost.refinement(steps)] * len(jobs))
-        return [chunk.read("values")[0] for chunk in chunks]
+        self, step: str, jobs: Sequence[tuple[list[Pair], np.ndarray]], stages: Sequence[tuple[int, int]], seed: int
+    ) -> list[dict[int, np.ndarray]]:
+        """For each job of (training pairs, starting priorities): the edges that fill each stage's budget."""
+        chunks, budgets = [self._chunk(refine, *job, stages, seed) for job in jobs], [budget for budget, _ in stages]
+        self._fill(step, chunks, [cost.refinement(self.graph, stages)] * len(jobs))
+        return [dict(zip(budgets, chunk.read(*map(str, budgets)), strict=True)) for chunk in chunks]
+
+    def role_effects(self, pairs: list[Pair], circuits: list[Circuit]) -> list[np.ndarray]:
+        """For each circuit, [its edge, role]: what the edge adds to the metric at tokens of that role."""
+        chunk = self._chunk(role_effects, pairs, circuits)
+        self._fill("Placing edges on tokens", [chunk], [cost.placement(pairs, len(circuits))])
+        return np.split(chunk.read("values")[0], np.cumsum([len(circuit) for circuit in circuits[:-1]], dtype=int))
+
+    def record_heads(self, pairs: list[Pair], heads: np.ndarray) -> list[np.ndarray]:
+        """The attention, direct effects, and raised and lowered tokens of `heads` [record, node and role]."""
+        chunk = self._chunk(record_heads, pairs, heads)
+        self._fill("Watching the heads", [chunk], [cost.head_records(pairs)])
+        return chunk.read("attention", "direct", "raised", "lowered")

@@ -12,8 +12,9 @@ from circuit_core.engine.runtime.batch import Batch, batches
 from circuit_core.engine.runtime.metric import kl_divergence, to_numpy
 from circuit_core.engine.runtime.mode import plain_torch
 from circuit_core.engine.runtime.patching import run_circuit
-from circuit_core.engine.runtime.wiring import Wiring, wire
+from circuit_core.engine.runtime.wiring import Wiring, wire, wire_placed
 from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.placed import PlacedCircuit
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.pair import Pair
 
@@ -32,10 +33,12 @@ class Evaluation:
     kl_corrupted: np.ndarray | None = None  # [example]
 
 
-def _wiring(model: Model, circuit: Circuit) -> Wiring | None:
+def _wiring(model: Model, circuit: Circuit | PlacedCircuit) -> Wiring | None:
     """None for the whole graph, which is the clean run."""
     if circuit.graph != model.graph:
         raise UserError(f"This circuit belongs to another model: it has {circuit.graph}, not {model.graph}.")
+    if isinstance(circuit, PlacedCircuit):
+        return wire_placed(circuit, model.device)
     return None if circuit.mask.all() else wire(circuit, model.device)
 
 
@@ -47,7 +50,9 @@ def _final_streams(batch: Batch, wirings: Sequence[Wiring | None]) -> Tensor:
 
 @plain_torch()
 @torch.no_grad()
-def evaluate_pairs(model: Model, pairs: Sequence[Pair], circuits: Sequence[Circuit], kl: bool = False) -> Evaluation:
+def evaluate_pairs(
+    model: Model, pairs: Sequence[Pair], circuits: Sequence[Circuit | PlacedCircuit], kl: bool = False
+) -> Evaluation:
     metrics, divergences = np.zeros((2, 2 + len(circuits), len(pairs)), dtype=np.float32)
     for start in range(0, max(len(circuits), 1), _CIRCUITS_AT_ONCE):
         wirings = [_wiring(model, circuit) for circuit in circuits[start : start + _CIRCUITS_AT_ONCE]]

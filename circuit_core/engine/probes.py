@@ -16,7 +16,7 @@ from circuit_core.engine.runtime.trace import Trace
 from circuit_core.schema.pair import Pair
 
 
-class _Watched(Trace):
+class Watched(Trace):
     """A run of equally long prompts that keeps its attention patterns, [example, head, query, key] per layer."""
 
     def __init__(self, model: Model, prompts: Sequence[Sequence[int]], last_query_only: bool = False) -> None:
@@ -36,7 +36,7 @@ class _Watched(Trace):
         return (self.z[layer] if layer == len(self.z) - 1 else self.z[layer][self.tokens.last]).float()
 
 
-def _equally_long(model: Model, pairs: Sequence[Pair]) -> Iterator[np.ndarray]:
+def equally_long(model: Model, pairs: Sequence[Pair]) -> Iterator[np.ndarray]:
     lengths = np.array([len(pair.clean) for pair in pairs])
     for length in np.unique(lengths).tolist():
         affordable = int(model.memory / shape_of(model).batch_bytes(1, length, length, 1))
@@ -53,8 +53,8 @@ def prompt_activations(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     """
     graph = model.graph
     activations = np.empty((len(pairs), graph.n_layers, graph.n_heads, model.blocks[0].d_head + 4), dtype=np.float32)
-    for rows in _equally_long(model, pairs):
-        run = _Watched(model, [pairs[row].clean for row in rows], last_query_only=True)
+    for rows in equally_long(model, pairs):
+        run = Watched(model, [pairs[row].clean for row in rows], last_query_only=True)
         pattern = torch.stack(run.patterns, dim=1)[:, :, :, 0]
         z = torch.stack([run.last_z(layer) for layer in range(graph.n_layers)], dim=1)
         places = pattern[..., [0, -1, max(pattern.shape[-1] - 2, 0)]]
@@ -66,7 +66,7 @@ def prompt_activations(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
 @torch.no_grad()
 def attention_pattern(model: Model, pair: Pair) -> np.ndarray:
     """[layer, head, query, key] on the clean prompt."""
-    return to_numpy(torch.cat(_Watched(model, [pair.clean]).patterns))
+    return to_numpy(torch.cat(Watched(model, [pair.clean]).patterns))
 
 
 def watch_heads(model: Model, pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
@@ -87,7 +87,7 @@ def head_behaviour(model: Model, pairs: Sequence[Pair]) -> np.ndarray:
     behaviour = torch.zeros(4, model.graph.n_layers, model.graph.n_heads, device=model.device)
     mean_unembedding = model.unembed.weight.mean(dim=0).float()
     for pair in pairs:
-        run, ids = _Watched(model, [pair.clean]), torch.tensor(pair.clean, device=model.device)
+        run, ids = Watched(model, [pair.clean]), torch.tensor(pair.clean, device=model.device)
         previous = torch.ones(len(ids) - 1, device=model.device).diag(-1)
         previous[:, 0] = 0  # heads rest on the first token, whatever they do elsewhere
         duplicate = (ids[:, None] == ids).tril(-1).float()

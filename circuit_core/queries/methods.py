@@ -5,11 +5,10 @@ import numpy as np
 from circuit_core.queries.quantities import size_label
 from circuit_core.queries.results import results_of
 from circuit_core.schema.errors import UserError
+from circuit_core.schema.mechanisms import REFINED
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
-
-REFINED = "dcd-refined"
 
 
 def numbered_as_clusters(run: Run, method: str) -> bool:

@@ -15,8 +15,9 @@ from circuit_core.queries.examples import example_faithfulness
 from circuit_core.queries.methods import circuit_names
 from circuit_core.queries.quantities import AREAS, MEASURES
 from circuit_core.queries.results import results_of
+from circuit_core.schema.base import Result
 from circuit_core.schema.kinds import KINDS
-from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults, Result
+from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
 

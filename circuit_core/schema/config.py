@@ -96,7 +96,7 @@ class BaselinesConfig(Settings):
 
 class RefinementConfig(Settings):
     sizes: Sizes = (0.005, 0.01, 0.02)  # empty: no refinement
-    steps: int = Field(200, ge=1)
+    steps: int = Field(60, ge=1)  # of the descent at each size; the sizes of diagrams take half
     controls: bool = True
 
 
@@ -105,7 +105,7 @@ class ChecksConfig(Settings):
 
     enabled: bool = True
     resamples: int = Field(20, ge=2)
-    target: Share = 0.8  # the faithfulness that the smallest circuit must reach
+    target: Share = 0.8  # the faithfulness that the smallest circuit, and the size that a diagram opens at, must reach
 
 
 class MixtureConfig(Settings):

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from pydantic import Field
 
+from circuit_core.schema.base import Result
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.model import ModelInfo
-from circuit_core.schema.results import Result
 
 FORMAT_VERSION = 2
 

@@ -1,34 +1,16 @@
 """What a study measured. `None` means not measured or undefined; a list "per size" follows `sizes`."""
 
-from collections.abc import Iterator, Sized
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-Interval = tuple[float, float]  # 95%: binomial (Wilson) for an accuracy, otherwise by bootstrap over examples
-Reason = str | None  # why there is no faithfulness, as a clause; None where there is one
+from circuit_core.schema.base import Interval, Reason, Result
+from circuit_core.schema.diagrams import DiagramResult
+from circuit_core.schema.mechanisms import Conclusion, Mechanism, Tree
+
 PerSize = list[float | None]
 Matrix = list[list[float | None]]
 LOW_ACCURACY = 0.7
-_LONGEST_IN_REPR = 80
-
-
-class _Abridged:
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __repr__(self) -> str:
-        count = f" of {len(self.value)}" if isinstance(self.value, Sized) else ""
-        return f"<{type(self.value).__name__}{count}>"
-
-
-class Result(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    def __repr_args__(self) -> Iterator[tuple[str | None, object]]:
-        """Every field's name, and its value where that is short."""
-        for name, value in super().__repr_args__():
-            yield name, value if len(repr(value)) <= _LONGEST_IN_REPR else _Abridged(value)
 
 
 class Accuracy(Result):
@@ -52,6 +34,7 @@ class StudyResults(Result):
     sizes: list[float]
     accuracy: list[Accuracy]
     left_out: list[str]  # each row that was not used, and why
+    diagrams: dict[str, list[DiagramResult]] = {}  # by method: one for each of its circuits
 
 
 class MethodResult(Result):
@@ -71,7 +54,7 @@ class MethodResult(Result):
     edges: list[list[int | None]] = []  # [circuit][size]: how many it holds, once the unconnected are dropped
     withheld: list[Reason] = []  # per size
     own_withheld: list[list[Reason]] = []  # [circuit][size]
-    knockout: list[PerSize] | None = None  # [circuit][size]: what the model keeps on them without the circuit
+    knockout: list[PerSize] | None = None  # only in runs of format 1; it had no control, so nothing shows it
 
     def estimate(self, measure: str, at: int) -> tuple[float | None, Interval | None]:
         """One of the five measures at the size numbered `at`, and its interval."""
@@ -158,20 +141,20 @@ class Swap(Result):
 
 
 class Separation(Result):
-    """How much lower the error of cluster `a`'s circuit is than that of `b`'s, on `a`'s held-out examples."""
+    """How much lower the error of cluster `a`'s small circuits is than that of `b`'s, on `a`'s held-out examples."""
 
     a: int
     b: int
     advantage: float | None
     interval: Interval | None  # paired
-    holds: bool  # the interval is above zero, and the advantage above what random partitions give
+    holds: bool  # the advantage is clearly above `Verdict.chance`
 
 
 class Verdict(Result):
     summary: str  # one or two plain sentences
     mechanisms: list[list[int]]  # clusters that cannot be told apart share a list
     separations: list[Separation]
-    chance: float  # the advantage that random partitions reach
+    chance: float  # the advantage that counts as none: the tree's margin, or in format 1 what random groups reach
 
 
 class Checks(Result):
@@ -192,6 +175,10 @@ class DcdResults(StudyResults):
     integration_error: float | None  # the median
     unlike: dict[str, float]  # the share of held-out examples flagged unlike any cluster, by router
     checks: Checks | None = None
+    # These three need the checks, and runs of format 1 lack them.
+    verdict: Conclusion | None = None
+    mechanisms: list[Mechanism] = []
+    tree: Tree | None = None
 
 
 class Transfer(Result):

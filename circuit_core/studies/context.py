@@ -1,7 +1,7 @@
 """What every kind of study starts from, and what it hands back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,11 @@ from circuit_core.graph.graph import Graph
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.results import Accuracy, Results
+from circuit_core.store.diagrams import Diagram
+from circuit_core.studies.diagrams import Group, find_diagram
 from circuit_core.studies.examples import Examples
 from circuit_core.studies.methods import CircuitFamily, Measured, measure
+from circuit_core.studies.small_circuits import SmallCircuits, small_circuits
 
 FEWEST_TO_CLUSTER = 10
 _WATCHED_EXAMPLES = 12
@@ -28,6 +31,7 @@ class Outcome:
     table: pd.DataFrame
     methods: dict[str, Measured]  # the main one first
     arrays: dict[str, np.ndarray]
+    diagrams: dict[str, list[Diagram]] = field(default_factory=dict)  # by method
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,20 @@ class Context:
 
     def measure(self, found: CircuitFamily) -> Measured:
         return measure(self.bench, found, self.examples, self.held_out)
+
+    def small_circuits(
+        self, label: str, train: Sequence[np.ndarray], start: CircuitFamily, budgets: Iterable[int] | None = None
+    ) -> list[SmallCircuits]:
+        """For each group of training rows and its circuit of `start`; by default at every budget that is used."""
+        assert isinstance(start.scores, np.ndarray)
+        pairs = [self.examples.pairs_at(rows) for rows in train]
+        return small_circuits(self.bench, self.config, label, pairs, start.scores, budgets)
+
+    def diagrams(self, labels: np.ndarray, small: Sequence[SmallCircuits]) -> list[Diagram]:
+        """One for each group; `labels` [example] gives each example's."""
+        splits = self.train, np.setdiff1d(self.examples.rows("val"), self.held_out), self.held_out
+        groups = (Group(*(rows[labels[rows] == number] for rows in splits)) for number in range(len(small)))
+        return [find_diagram(self.bench, self.config, self.examples, *each) for each in zip(groups, small, strict=True)]
 
     def head_arrays(self, typical: Sequence[int], groups: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Attention on each group's typical example, and the heads' behaviour on a sample of the group."""

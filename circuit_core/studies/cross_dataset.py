@@ -48,9 +48,13 @@ def cross_dataset_study(study: Context) -> Outcome:
         by_size=by_size,
         axes=_axes(names, crossed.values[:, :, place], crossed.resamples[:, :, place], headline.jaccard),
     )
+    labels = np.array([names.index(name) for name in study.examples.table["dataset"]])
+    diagrams = study.diagrams(labels, study.small_circuits("datasets", members, circuits.found))
     typical = [_typical(study, rows) for rows in members]
     arrays = scores.top() | study.head_arrays(typical, members)
-    return Outcome(results, study.examples.table, {"datasets": circuits, "random": random}, arrays)
+    return Outcome(
+        results, study.examples.table, {"datasets": circuits, "random": random}, arrays, {"datasets": diagrams}
+    )
 
 
 def _transfer(crossed: ByDataset, names: list[str], source: int, target: int, place: int) -> Transfer:

@@ -3,7 +3,6 @@ import pytest
 
 from circuit_core.analysis import measures
 from circuit_core.analysis.transfer import transfer
-from circuit_core.analysis.verdict import judge
 from circuit_core.schema.config import SIZES
 
 
@@ -88,26 +87,3 @@ def test_intervals_cover_the_true_ratio_about_95_times_in_100():
 def test_transfer(source, target, ratio, band, reason):
     found = transfer(source, target, np.full(9, source), np.full(9, target))
     assert (found.ratio, found.band) == (pytest.approx(ratio), band) and reason in found.reason
-
-
-def verdict(skill, route, chance=0.02):
-    """`skill[circuit][cluster]` is the faithfulness of a circuit on a cluster's examples."""
-    rng, route = np.random.default_rng(0), np.array(route)
-    patched = np.array(skill)[:, route] + rng.normal(0, 0.02, (len(skill), len(route)))
-    random = 0.5 + np.linspace(0, chance, len(skill))[:, None] + np.zeros(len(route))
-    return judge(patched, random, np.ones(len(route)), np.zeros(len(route)), route)
-
-
-def test_verdicts():
-    three, two = [0, 1, 2] * 20, [0, 1] * 20
-    assert verdict([[0.9, 0.9, 0], [0.9, 0.9, 0], [0, 0, 0.9]], three).mechanisms == [[0, 1], [2]]
-    assert verdict([[0.9, 0.7], [0.7, 0.9]], two).mechanisms == [[0], [1]]
-    assert verdict([[0.9, 0.7], [0.7, 0.9]], two, chance=0.3).summary.startswith("One mechanism")
-    assert verdict([[0.9, 0.9], [0.2, 0.9]], two).mechanisms == [[0, 1]]  # one circuit serves both
-    assert verdict([[1.6, 1], [1, 1.6]], two).mechanisms == [[0, 1]]  # overshoot
-    assert verdict([[1, 0], [0, 1]], [0, 0, 1, 1]).summary.startswith("No verdict")
-
-
-def test_a_cluster_without_held_out_examples_does_not_bridge_two_mechanisms():
-    found = verdict([[0.9, 0, 0], [0, 0.9, 0], [0.5, 0.5, 0]], [0, 1] * 20)
-    assert len(found.mechanisms) == 2 and "to judge C3" in found.summary

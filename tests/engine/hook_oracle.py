@@ -43,20 +43,25 @@ class Oracle:
                 for kind in "qkv":
                     self.destinations[f"a{layer}.h{head}<{kind}>"] = f"blocks.{layer}.hook_{kind}_input", head
 
-    def run(self, pair, ids, embedding=None, corrupted=None, cut=()):
-        """The metric, the logits and every hooked value. Edges in `cut` carry their value in the run `corrupted`."""
+    def run(self, pair, ids, embedding=None, corrupted=None, cut=(), spared=None):
+        """The metric, the logits and every hooked value. Edges in `cut` carry their value in the run `corrupted`.
+
+        `spared` has, for some of them, the positions at which they stay intact.
+        """
         seen, cut_into = {}, {}
         for edge in cut:
             source, destination = edge.split("->")
             name, head = self.destinations[destination]
-            cut_into.setdefault(name, []).append((source, head))
+            cut_into.setdefault(name, []).append((source, head, edge))
 
         def hook(value, name):
             if name == self.sources["input"][0] and embedding is not None:
                 value = embedding
             value = value.clone()
-            for source, head in cut_into.get(name, ()):
+            for source, head, edge in cut_into.get(name, ()):
                 change = _at(corrupted, self.sources[source]) - _at(seen, self.sources[source])
+                if spared and edge in spared:
+                    change[spared[edge]] = 0
                 (value[0] if head is None else value[0, :, head]).add_(change)
             seen[name] = value
             return value
@@ -69,9 +74,9 @@ class Oracle:
             return logits.softmax(0)[right].sum() - logits.softmax(0)[wrong].sum(), logits, seen
         return logits[right].max() - logits[wrong].max(), logits, seen
 
-    def patched(self, pair, cut):
+    def patched(self, pair, cut, spared=None):
         """The metric and the logits with these edges corrupted."""
-        return self.run(pair, pair.clean, corrupted=self.run(pair, pair.corrupted)[2], cut=cut)[:2]
+        return self.run(pair, pair.clean, corrupted=self.run(pair, pair.corrupted)[2], cut=cut, spared=spared)[:2]
 
     def scores(self, pair, edges, steps=None):
         """EAP-IG, or without `steps` EAP."""

@@ -12,6 +12,7 @@ from circuit_core.data.encode import encode
 from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
 from circuit_core.engine.probes import attention_pattern
+from circuit_core.graph.placed import PlacedCircuit, token_roles
 
 
 @pytest.fixture(scope="module", params=[*FAMILIES, GPT2])
@@ -66,3 +67,20 @@ def test_attention_patterns(case):
     _, cache = oracle.bridge.run_with_cache(torch.tensor([pairs[0].clean]))
     expected = torch.cat([cache[f"blocks.{layer}.attn.hook_pattern"] for layer in range(model.graph.n_layers)])
     np.testing.assert_allclose(attention_pattern(model, pairs[0]), expected, atol=1e-4)
+
+
+def test_a_placed_circuit_is_a_real_intervention_at_its_tokens(case):
+    model, oracle, pairs = case
+    graph, rng = model.graph, np.random.default_rng(0)
+    scores = np.abs(attribute_pairs(model, pairs, "eap").scores).sum(axis=0)
+    whole = cc.top_edges(graph, scores, 100 / graph.n_edges)
+    placed = PlacedCircuit.everywhere(whole)
+    placed = placed.only(rng.random(len(placed.edges)) < 0.7)
+    found = evaluate_pairs(model, pairs, [placed, placed.only(placed.on_a_path()), whole]).patched
+    for pair, values in zip(pairs, found.T, strict=True):
+        spared = {
+            name: np.flatnonzero(np.isin(token_roles(pair), placed.roles[placed.edges == edge]))
+            for edge, name in zip(whole.edges, whole.edge_names, strict=True)
+        }
+        assert values[:2] == pytest.approx(float(oracle.patched(pair, graph.edge_names, spared)[0]), abs=2e-3)
+    assert np.abs(found[0] - found[2]).max() > 0.01

@@ -122,11 +122,18 @@ def test_other_devices_and_bfloat16_agree_with_the_cpu(family, device):
 def test_refinement_keeps_its_budget_and_beats_its_start(device):
     model, pairs = cc.load_model(tiny_model("qwen2"), device=device), random_pairs(24, seed=1)
     start = np.abs(attribute_pairs(model, pairs, "eap-ig").scores.mean(axis=0))
-    refined = refine(model, pairs, [], start, model.graph.edges_at(0.15), steps=40, seed=0)
-    circuits = [cc.top_edges(model.graph, each, 0.15) for each in (start, refined)]
+    budgets = [model.graph.edges_at(size) for size in (0.5, 0.15)]
+    stages = [(budget, 20) for budget in budgets]
+    refined = refine(model, pairs, start, stages, seed=0)
+    assert [len(set(refined[str(budget)])) for budget in budgets] == budgets
+    if device == "cpu":  # elsewhere sums have no fixed order
+        assert (
+            refine(model, pairs, start, stages[:1], seed=0)[str(budgets[0])].tolist()
+            == refined[str(budgets[0])].tolist()
+        )
+    circuits = [cc.top_edges(model.graph, start, 0.15), cc.Circuit.from_indices(model.graph, refined[str(budgets[1])])]
     found = evaluate_pairs(model, pairs, circuits, kl=True)
     before, after = found.kl.mean(axis=1)
-    assert len(circuits[1]) <= model.graph.edges_at(0.15)
     assert after < 0.9 * before
 
 

@@ -24,8 +24,8 @@ def everything(model):
     circuit = cc.Circuit.from_indices(model.graph, np.arange(0, model.graph.n_edges, 2))
     patched = evaluate_pairs(model, PAIRS, [circuit], kl=True).patched
     scores = [attribute_pairs(model, PAIRS[:2], method).scores for method in ("eap-ig", "eap", "exact")]
-    job = PAIRS[:4], PAIRS[4:], np.abs(scores[0]).mean(axis=0), 40
-    return patched, *scores, *Workbench(LazyModel(ModelConfig(), model)).refine("Refining", [job], steps=4, seed=0)
+    job = PAIRS[:4], np.abs(scores[0]).mean(axis=0)
+    return patched, *scores, Workbench(LazyModel(ModelConfig(), model)).refine("Refining", [job], [(40, 4)], 0)[0][40]
 
 
 @pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad, partial(torch.autocast, "cpu")])

@@ -42,7 +42,7 @@ def test_a_complete_dcd_study(tiny_model_folder, model, tmp_path):
     run = cc.run_study(small_study(tiny_model_folder, data=data, **EVERYTHING))
     results, data = run.results, sum(datasets_of(run, model), cc.Dataset())
     at, test, labels = results.sizes.index(0.3), data.split("test"), run.examples["cluster"].to_numpy()
-    assert len(results.methods) == 15
+    assert len(results.methods) == 17
     assert results.methods["eap-ig"].routed[at] == pytest.approx(
         by_hand(model, data.split("train"), test, 0.3), abs=1e-3
     )
@@ -62,9 +62,6 @@ def test_a_complete_dcd_study(tiny_model_folder, model, tmp_path):
         np.trapezoid([main.best_of_k[results.sizes.index(size)] or 0 for size in SIZES], SIZES)
     )
 
-    mine = own[0] == 0
-    without = cc.evaluate(model, test, [circuits[0].complement()]).patched[0]
-    assert main.knockout[0][at] == pytest.approx((without - found.corrupted)[mine].sum() / gap[mine].sum(), abs=1e-3)
     by_source = np.bincount(model.graph.edge_source, run.scores(0))
     np.testing.assert_allclose(run.array("role_scores")[0].sum(axis=0), by_source, atol=1e-4)
 

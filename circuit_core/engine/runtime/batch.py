@@ -13,6 +13,7 @@ from circuit_core.engine.runtime.forward import forward
 from circuit_core.engine.runtime.metric import Readout, log_probabilities
 from circuit_core.engine.runtime.tokens import Past, Tokens
 from circuit_core.engine.runtime.trace import KeysAndValues, Trace, trace
+from circuit_core.graph.placed import token_roles
 from circuit_core.schema.pair import Pair
 
 
@@ -27,6 +28,12 @@ class Batch:
 
     def trace(self, embedding: Tensor) -> Trace:
         return trace(self.model, self.tokens, embedding)
+
+    @cached_property
+    def roles(self) -> Tensor:
+        """[row]: each live token's role."""
+        roles = np.concatenate([token_roles(pair)[pair.prefix :] for pair in self.pairs])
+        return torch.as_tensor(roles, device=self.model.device)
 
     @cached_property
     def corrupted(self) -> Trace:

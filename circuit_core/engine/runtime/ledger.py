@@ -35,7 +35,9 @@ class Ledger:
         self.size = span.stop
 
     def read(self, weights: Tensor) -> Tensor:
-        return _Read.apply(weights, self.link, self.values[: self.size], self.gradients[: self.size])
+        """[reader, row x d_model], from `weights` [reader, source] or [reader, source, row]."""
+        read = _Read if weights.ndim == 2 else _ReadByRow
+        return read.apply(weights, self.link, self.values[: self.size], self.gradients[: self.size])
 
 
 class _Write(torch.autograd.Function):
@@ -62,3 +64,18 @@ class _Read(torch.autograd.Function):
         gradient = gradient.contiguous()
         gradients.add_(product(weights.T, gradient))
         return product(gradient, values.T), gradient.new_zeros(()), None, None
+
+
+class _ReadByRow(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, link: Tensor, values: Tensor, gradients: Tensor) -> Tensor:
+        values, gradients = (x.unflatten(1, (weights.shape[2], -1)) for x in (values, gradients))
+        ctx.operands = weights.detach(), values, gradients
+        return torch.einsum("rsn,snd->rnd", weights, values).flatten(1).clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        weights, values, gradients = ctx.operands
+        gradient = gradient.unflatten(1, values.shape[1:])
+        gradients.add_(torch.einsum("rsn,rnd->snd", weights, gradient))
+        return torch.einsum("rnd,snd->rsn", gradient, values), gradient.new_zeros(()), None, None

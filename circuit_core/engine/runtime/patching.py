@@ -57,13 +57,18 @@ class _Patched:
         self.ledger.write((batch.clean_embedding - batch.corrupted_embedding)[None])
         self.pending: list[Tensor] = []  # what has so far reached this layer's MLP, and then `logits`
         self.last_changes: list[Tensor] = []
+        self.roles = batch.roles if wiring.placed else None
+
+    def _by_row(self, weights: Tensor) -> Tensor:
+        """Placed edges' weights, with their last axis turned from roles into rows."""
+        return weights if self.roles is None else weights[..., self.roles]
 
     def head_inputs(self, layer: int) -> tuple[Tensor, Tensor] | None:
         wires, block, base = self.wiring.layers[layer], self.model.blocks[layer], self.base.attention_in[layer]
         n_inputs = len(wires.inputs)
         if not len(wires.earlier):
             return None
-        changes = self.ledger.read(wires.earlier).unflatten(1, base.shape)
+        changes = self.ledger.read(self._by_row(wires.earlier)).unflatten(1, base.shape)
         to_heads, to_others = changes.split([n_inputs, len(changes) - n_inputs])
         self.pending = list(to_others)
         if not n_inputs:
@@ -80,6 +85,7 @@ class _Patched:
 
     def keep_rows(self, rows: Tensor) -> None:
         self.pending = [x.index_select(0, rows) for x in self.pending]
+        self.roles = None if self.roles is None else self.roles[rows]
 
     def write_heads(self, layer: int, z: Tensor) -> None:
         wires = self.wiring.layers[layer]
@@ -87,7 +93,8 @@ class _Patched:
         ledger = self.ledger if layer < len(self.wiring.layers) - 1 else None
         change = _HeadOutputs.apply(change, self.model.blocks[layer], wires.heads, ledger)
         if wires.heads_to_mlp is not None:
-            self.pending[0] = self.pending[0] + torch.tensordot(wires.heads_to_mlp, change, dims=1)
+            formula = "h,hnd->nd" if self.roles is None else "hn,hnd->nd"
+            self.pending[0] = self.pending[0] + torch.einsum(formula, self._by_row(wires.heads_to_mlp), change)
         self._write(layer, change)
 
     def mlp_input(self, layer: int) -> Tensor | None:

@@ -7,11 +7,15 @@ import torch
 from torch import Tensor
 
 from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.placed import LAST, ROLES, PlacedCircuit
 
 
 @dataclass(frozen=True)
 class LayerWiring:
-    """A run stores the change in each computed source, in order; `earlier` has a column for each so far."""
+    """A run stores the change in each computed source, in order; `earlier` has a column for each so far.
+
+    Where edges are placed on tokens, each tensor of weights has one more axis, last, for the token's role.
+    """
 
     heads: Tensor  # those that are computed
     inputs: Tensor  # their head inputs that have an edge; the others keep their corrupted value
@@ -26,16 +30,20 @@ class LayerWiring:
 class Wiring:
     layers: list[LayerWiring]
     n_computed: int  # sources, `input` included
+    placed: bool
 
 
 def wire(circuit: Circuit, device: torch.device, weights: Tensor | None = None) -> Wiring:
-    """`weights` [edge], zero outside the circuit, scale what each edge carries, and may require gradients."""
+    """`weights` [edge] or [edge, role], zero outside the circuit, scale what each edge carries."""
     circuit = circuit.connected()
     graph, n_heads = circuit.graph, circuit.graph.n_heads
     if weights is None:
         weights = torch.as_tensor(circuit.mask, device=device).float()
+    placed = weights.ndim == 2
     sizes = [stage.n_destinations * stage.n_sources for stage in graph.stages]
-    blocks = [part.view(-1, stage.n_sources) for part, stage in zip(weights.split(sizes), graph.stages, strict=True)]
+    blocks = [
+        part.unflatten(0, (-1, stage.n_sources)) for part, stage in zip(weights.split(sizes), graph.stages, strict=True)
+    ]
     fed: list = [circuit.mask[stage.edges].reshape(-1, stage.n_sources).any(axis=1) for stage in graph.stages]
 
     def index(values: np.ndarray) -> Tensor:
@@ -57,8 +65,15 @@ def wire(circuit: Circuit, device: torch.device, weights: Tensor | None = None) 
                 has_mlp=has_mlp,
                 earlier=torch.cat([attention[inputs][:, earlier], *(row[earlier][None] for row in others)]),
                 heads_to_mlp=mlp[index(head_nodes)] if has_mlp and len(heads) and not graph.parallel else None,
-                to_logits=logits[index(nodes)],
+                to_logits=logits[index(nodes), LAST] if placed else logits[index(nodes)],
             )
         )
         sources = np.append(sources, nodes)
-    return Wiring(layers, len(sources))
+    return Wiring(layers, len(sources), placed)
+
+
+def wire_placed(placed: PlacedCircuit, device: torch.device, weights: Tensor | None = None) -> Wiring:
+    """`weights` [placed edge] scale what each carries, and may need gradients."""
+    weights = torch.ones(len(placed.edges), device=device) if weights is None else weights
+    cells = torch.as_tensor(placed.edges, device=device), torch.as_tensor(placed.roles, device=device)
+    return wire(placed.circuit, device, weights.new_zeros(placed.graph.n_edges, len(ROLES)).index_put(cells, weights))

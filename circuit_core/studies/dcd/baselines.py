@@ -25,8 +25,8 @@ def single(study: Context, family: CircuitFamily) -> RoutedCircuits:
     return RoutedCircuits(family, only, only)
 
 
-def random_partition(study: Context, split: str, k: int) -> list[np.ndarray]:
-    return np.array_split(study.rng(f"partition of {split}").permutation(study.examples.rows(split)), k)
+def random_partition(study: Context, k: int) -> list[np.ndarray]:
+    return np.array_split(study.rng("partition of train").permutation(study.train), k)
 
 
 def baselines(study: Context, discovery: Discovery, clustered: RoutedCircuits) -> dict[str, RoutedCircuits]:
@@ -46,7 +46,7 @@ def baselines(study: Context, discovery: Discovery, clustered: RoutedCircuits) -
         candidates["random"] = single(study, study.random_edges())
     if "k-random" in wanted:
         names = [f"R{number}" for number in range(1, k + 1)]
-        family = study.circuits_of("K-Random", names, random_partition(study, "train", k), scores)
+        family = study.circuits_of("K-Random", names, random_partition(study, k), scores)
         route = study.rng("random route").integers(k, size=len(study.held_out))
         candidates["k-random"] = RoutedCircuits(family, route, route)
     if "k-representative" in wanted:

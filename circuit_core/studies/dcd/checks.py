@@ -8,13 +8,12 @@ from circuit_core.analysis.estimator import DCD
 from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.measures import defined, faithfulness
 from circuit_core.analysis.stability import agreement
-from circuit_core.analysis.verdict import judge
 from circuit_core.compute.cost import SECOND_CORRUPTION_EXAMPLES
 from circuit_core.graph.circuit import Circuit, by_strength, top_edges
-from circuit_core.schema.results import Checks, PerSize, SmallestCircuit, Swap
+from circuit_core.schema.results import Checks, SmallestCircuit, Swap, Verdict
 from circuit_core.studies.context import FEWEST_TO_CLUSTER, Context
 from circuit_core.studies.dcd.discovery import Clustering, Discovery, features_of
-from circuit_core.studies.methods import CircuitFamily, Measured
+from circuit_core.studies.methods import Measured
 
 _SWAPPED_EDGES = 50
 
@@ -28,11 +27,10 @@ def _own(clustering: Clustering, rows: np.ndarray, label: int) -> np.ndarray:
     return rows[clustering.labels[rows] == label]
 
 
-def run_checks(study: Context, discovery: Discovery, main: Measured, k_random: Measured) -> Checks:
-    size, labels = study.config.circuits.size, discovery.main.labels
-    ends = study.examples.ends(study.held_out)
+def run_checks(study: Context, discovery: Discovery, main: Measured, verdict: Verdict) -> Checks:
+    labels = discovery.main.labels
     return Checks(
-        verdict=judge(main.at(size), k_random.at(size), *ends, labels[study.held_out]),
+        verdict=verdict,
         confounds=confounds(study.examples.table.iloc[study.train], labels[study.train]),
         second_corruption=_second_corruption(study, discovery.main),
         swaps=_swaps(study, discovery.main, main),
@@ -78,18 +76,6 @@ def _swaps(study: Context, main: Clustering, measured: Measured) -> list[Swap]:
             values = {name: defined(value) for name, value in values.items()}
             swaps.append(Swap(a=a, b=b, swapped_edges=len(strongest_own(a, b)), **values))
     return swaps
-
-
-def knockouts(study: Context, main: Clustering, found: CircuitFamily) -> list[PerSize]:
-    """[circuit][size]: the faithfulness of the full model without a cluster's circuit, on that cluster's examples."""
-    config = study.config
-    sizes = [size for size in found.sizes if size == config.circuits.size or size in config.refinement.sizes]
-    kept: list[PerSize] = []
-    for label in range(len(found.names)):
-        circuits = [found.circuit(study.graph, label, size).complement() for size in sizes]
-        values = _faithfulness(study, "Knocking circuits out", _own(main, study.held_out, label), circuits)
-        kept.append([defined(values[sizes.index(size)]) if size in sizes else None for size in config.sizes])
-    return kept
 
 
 def smallest_circuit(study: Context, main: Clustering, label: int) -> SmallestCircuit | None:

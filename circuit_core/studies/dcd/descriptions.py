@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from circuit_core.analysis import head_classes
 from circuit_core.analysis.describe import circuit_traits, example_traits, suggest_names, typical_and_borderline
@@ -13,6 +14,15 @@ from circuit_core.store.cache import digest
 from circuit_core.studies.context import Context
 from circuit_core.studies.dcd.checks import smallest_circuit
 from circuit_core.studies.dcd.discovery import Discovery
+
+
+def group_id(examples: pd.DataFrame) -> str:
+    """What names and notes are filed under: it stays as long as the group has the same training examples."""
+    return digest(sorted(zip(examples["clean"], examples["corrupted"], strict=True)))[:12]
+
+
+def composition(examples: pd.DataFrame) -> dict[str, int]:
+    return dict(Counter(examples["task"] + "/" + examples["variant"]).most_common())
 
 
 def describe_clusters(study: Context, discovery: Discovery) -> list[Cluster]:
@@ -29,12 +39,12 @@ def describe_clusters(study: Context, discovery: Discovery) -> list[Cluster]:
         own, circuit = table.iloc[rows], main.circuits.circuit(study.graph, label, study.config.circuits.size)
         clusters.append(
             Cluster(
-                id=digest(sorted(zip(own["clean"], own["corrupted"], strict=True)))[:12],
+                id=group_id(own),
                 label=main.circuits.names[label],
                 suggested_name=names[label],
                 n_train=len(rows),
                 n_held_out=np.count_nonzero(main.labels[study.held_out] == label),
-                composition=dict(Counter(own["task"] + "/" + own["variant"]).most_common()),
+                composition=composition(own),
                 traits=[trait for part in traits[label] for trait in part],
                 typical=train[extremes[label][0]].tolist(),
                 borderline=train[extremes[label][1]].tolist(),

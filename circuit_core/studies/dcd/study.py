@@ -7,15 +7,19 @@ from circuit_core.analysis.features import reduction_kind
 from circuit_core.analysis.measures import defined, integration_error
 from circuit_core.analysis.projection import project
 from circuit_core.analysis.routing import AttributionRouter, PromptRouter
+from circuit_core.analysis.verdict import conclude
 from circuit_core.schema.attribution import METHODS
+from circuit_core.schema.mechanisms import MECHANISMS, REFINED
 from circuit_core.schema.results import ClusteringResult, DcdResults
 from circuit_core.studies.context import Context, Outcome
 from circuit_core.studies.dcd.baselines import RoutedCircuits, baselines
-from circuit_core.studies.dcd.checks import knockouts, run_checks
+from circuit_core.studies.dcd.checks import run_checks
 from circuit_core.studies.dcd.descriptions import describe_clusters, role_scores
 from circuit_core.studies.dcd.discovery import Clustering, Discovery, discover
-from circuit_core.studies.dcd.refinement import refined_methods
+from circuit_core.studies.dcd.mechanisms import describe_mechanisms, group_clusters, mechanism_circuits
+from circuit_core.studies.dcd.refinement import as_refined, refined_controls
 from circuit_core.studies.methods import summarise
+from circuit_core.studies.small_circuits import refined_budgets
 
 Columns = dict[str, np.ndarray]
 
@@ -27,10 +31,23 @@ def dcd_study(study: Context) -> Outcome:
     study.plan(len(main.members))
 
     activations = study.bench.activations(examples.pairs)
-    columns, arrays = _routers(study, discovery, activations)
+    prompt_router = fit_prompt_router(study, main, activations)
+    columns, arrays = _routers(study, discovery, prompt_router, activations)
     candidates = {name: _clustered(study, each, activations) for name, each in discovery.clusterings.items()}
     candidates |= baselines(study, discovery, candidates[primary])
-    candidates |= refined_methods(study, discovery, candidates)
+
+    small = study.small_circuits("clusters", main.members, main.circuits)
+    diagrams = {primary: study.diagrams(main.labels, small)}
+    if budgets := refined_budgets(config, study.graph):
+        candidates[REFINED] = as_refined(candidates[primary], "DCD, refined", small, budgets)
+    if budgets and config.refinement.controls:
+        candidates |= refined_controls(study, discovery, small, candidates["k-random"])
+
+    grouping = group_clusters(study, main, small, prompt_router.votes(activations)) if config.checks.enabled else None
+    if grouping:
+        columns["mechanism"] = grouping.of_cluster[main.labels]
+        pooled, diagrams[MECHANISMS] = mechanism_circuits(study, discovery, grouping, candidates[primary])
+        candidates |= pooled
 
     measured, methods = {}, {}
     for name, candidate in candidates.items():
@@ -38,9 +55,6 @@ def dcd_study(study: Context) -> Outcome:
         methods[name] = summarise(
             measured[name], examples, held_out, config.sizes, candidate.route, candidate.prompt_route
         )
-        if config.checks.enabled and name in (primary, "dcd-refined"):
-            methods[name] = methods[name].model_copy(update={"knockout": knockouts(study, main, candidate.family)})
-    checks = run_checks(study, discovery, measured[primary], measured["k-random"]) if config.checks.enabled else None
 
     clusters = describe_clusters(study, discovery)
     roles, arrays["role_scores"], from_input = role_scores(study, discovery)
@@ -66,26 +80,30 @@ def dcd_study(study: Context) -> Outcome:
         roles=roles if METHODS[config.attribution.method].by_token else [],
         integration_error=median_error,
         unlike={"attribution": columns["unlike"][held_out].mean(), "prompt": columns["prompt_unlike"][held_out].mean()},
-        checks=checks,
+        checks=run_checks(study, discovery, measured[primary], grouping.verdict) if grouping else None,
+        verdict=conclude(grouping.tree.splits) if grouping else None,
+        mechanisms=describe_mechanisms(study, main, grouping, diagrams[MECHANISMS]) if grouping else [],
+        tree=grouping.tree if grouping else None,
     )
-    return Outcome(results, examples.table.assign(**columns), measured, arrays)
+    return Outcome(results, examples.table.assign(**columns), measured, arrays, diagrams)
 
 
-def _prompt_router(study: Context, clustering: Clustering, activations: np.ndarray) -> PromptRouter:
+def fit_prompt_router(study: Context, clustering: Clustering, activations: np.ndarray) -> PromptRouter:
     return PromptRouter.fit(activations, study.train, clustering.labels[study.train], study.examples.rows("val"))
 
 
 def _clustered(study: Context, clustering: Clustering, activations: np.ndarray) -> RoutedCircuits:
-    by_prompt = _prompt_router(study, clustering, activations).route(activations[study.held_out])
+    by_prompt = fit_prompt_router(study, clustering, activations).route(activations[study.held_out])
     return RoutedCircuits(clustering.circuits, clustering.labels[study.held_out], by_prompt.cluster)
 
 
-def _routers(study: Context, discovery: Discovery, activations: np.ndarray) -> tuple[Columns, Columns]:
+def _routers(
+    study: Context, discovery: Discovery, prompt_router: PromptRouter, activations: np.ndarray
+) -> tuple[Columns, Columns]:
     """What the routers say of every example, and the arrays that let them route a new one."""
     main, train, val = discovery.main, study.train, study.examples.rows("val")
     distance = distance_of(main.algorithm, study.config.clustering)
     router = AttributionRouter.fit(main.features, discovery.bits, train, main.labels[train], val, distance)
-    prompt_router = _prompt_router(study, main, activations)
     routing, by_prompt = router.route(main.features, discovery.bits), prompt_router.route(activations)
     columns = vars(routing) | {f"prompt_{name}": value for name, value in vars(by_prompt).items()}
     stored = {

@@ -40,6 +40,11 @@ def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bo
     arrays = outcome.arrays | {"held_out": study.held_out}
     for name, measured in outcome.methods.items():
         arrays |= measured.arrays(name)
+    for name, diagrams in outcome.diagrams.items():
+        for number, diagram in enumerate(diagrams):
+            arrays |= diagram.arrays(name, number)
+    measured_diagrams = {name: [diagram.result for diagram in own] for name, own in outcome.diagrams.items()}
+    results = outcome.results.model_copy(update={"diagrams": measured_diagrams})
     manifest = Manifest(
         config=config,
         model=lazy_model.info,
@@ -49,4 +54,4 @@ def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bo
         device=lazy_model.device.type,
         versions={name: version(name) for name in _LIBRARIES},
     )
-    return save_run(manifest, outcome.results, outcome.table, arrays, replace=replace, displace=displace)
+    return save_run(manifest, results, outcome.table, arrays, replace=replace, displace=displace)

@@ -1,0 +1,110 @@
+"""Which clusters are one mechanism: chosen on training and validation examples, and judged on held-out ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuit_core.analysis.measures import FEWEST_EXAMPLES
+from circuit_core.analysis.mechanism_names import mechanism_names
+from circuit_core.analysis.mechanisms import MARGIN, CrossTest, grow_tree, judge, pairwise_advantages
+from circuit_core.analysis.verdict import verdict_words
+from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.ladder import verdict_budgets
+from circuit_core.schema.mechanisms import MECHANISMS, MECHANISMS_REFINED, Mechanism, Tree
+from circuit_core.schema.results import Verdict
+from circuit_core.store.diagrams import Diagram
+from circuit_core.studies.context import Context
+from circuit_core.studies.dcd.baselines import RoutedCircuits
+from circuit_core.studies.dcd.descriptions import composition, group_id
+from circuit_core.studies.dcd.discovery import Clustering, Discovery
+from circuit_core.studies.dcd.refinement import as_refined
+from circuit_core.studies.small_circuits import SmallCircuits, refined_budgets
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    tree: Tree
+    verdict: Verdict
+    of_cluster: np.ndarray  # [cluster]: its mechanism
+
+    def members(self, study: Context, clustering: Clustering) -> list[np.ndarray]:
+        """Each mechanism's training rows."""
+        labels = self.of_cluster[clustering.labels[study.train]]
+        return [study.train[labels == number] for number in range(len(self.verdict.mechanisms))]
+
+
+def group_clusters(
+    study: Context, clustering: Clustering, small: Sequence[SmallCircuits], prompt_votes: np.ndarray
+) -> Grouping:
+    """`small` has each cluster's circuits, and `prompt_votes` [example, cluster] the prompt router's regression."""
+    budgets = verdict_budgets(study.graph)
+    circuits = [Circuit.from_indices(study.graph, own[budget]).connected() for own in small for budget in budgets]
+    weights = np.array([len(rows) for rows in clustering.members])
+
+    def cross_test(rows: np.ndarray) -> CrossTest:
+        found = study.bench.evaluate("Trying clusters' circuits on each other", study.examples.pairs_at(rows), circuits)
+        patched = found.patched.reshape(len(small), len(budgets), len(rows))
+        return CrossTest(patched, *study.examples.ends(rows), clustering.labels[rows], prompt_votes[rows], weights)
+
+    groups, joins = grow_tree(cross_test(_choosing_rows(study, clustering)))
+    held_out = cross_test(study.held_out)
+    splits = [judge(held_out, *join) for join in joins]
+    of_cluster = np.zeros(len(small), dtype=np.int64)
+    for number, group in enumerate(groups):
+        of_cluster[list(group)] = number
+    verdict = Verdict(
+        summary=verdict_words(splits),
+        mechanisms=[list(group) for group in groups],
+        separations=pairwise_advantages(held_out),
+        chance=MARGIN,
+    )
+    tree = Tree(splits=splits, margin=MARGIN, edges=budgets, refined=bool(study.config.refinement.sizes))
+    return Grouping(tree, verdict, of_cluster)
+
+
+def _choosing_rows(study: Context, clustering: Clustering) -> np.ndarray:
+    """The validation rows, unless circuits are measured on them. A cluster with too few adds training rows."""
+    rows, rng = np.setdiff1d(study.examples.rows("val"), study.held_out), study.rng("choosing mechanisms")
+    added = []
+    for cluster, members in enumerate(clustering.members):
+        wanted = FEWEST_EXAMPLES if len(rows) else max(FEWEST_EXAMPLES, len(members) // 3)
+        added.append(rng.permutation(members)[: max(0, wanted - np.count_nonzero(clustering.labels[rows] == cluster))])
+    return np.sort(np.concatenate([rows, *added]))
+
+
+def mechanism_circuits(
+    study: Context, discovery: Discovery, grouping: Grouping, clusters: RoutedCircuits
+) -> tuple[dict[str, RoutedCircuits], list[Diagram]]:
+    """Each mechanism's own circuits and diagram, from its pooled examples. An example goes where its cluster does."""
+    members, of_cluster = grouping.members(study, discovery.main), grouping.of_cluster
+    labels = [f"M{number}" for number in range(1, len(members) + 1)]
+    family = study.circuits_of("A circuit for each mechanism", labels, members, discovery.scores)
+    methods = {MECHANISMS: RoutedCircuits(family, of_cluster[clusters.route], of_cluster[clusters.prompt_route])}
+    small = study.small_circuits("mechanisms", members, family)
+    if budgets := refined_budgets(study.config, study.graph):
+        methods[MECHANISMS_REFINED] = as_refined(methods[MECHANISMS], "Mechanisms, refined", small, budgets)
+    return methods, study.diagrams(of_cluster[discovery.main.labels], small)
+
+
+def describe_mechanisms(
+    study: Context, clustering: Clustering, grouping: Grouping, diagrams: Sequence[Diagram]
+) -> list[Mechanism]:
+    table, labels = study.examples.table, grouping.of_cluster[clustering.labels]
+    names = mechanism_names(table.iloc[study.train], labels[study.train])
+    mechanisms = []
+    for number, (rows, diagram) in enumerate(zip(grouping.members(study, clustering), diagrams, strict=True)):
+        mechanisms.append(
+            Mechanism(
+                id="m" + group_id(table.iloc[rows]),
+                label=f"M{number + 1}",
+                name=names[number],
+                clusters=grouping.verdict.mechanisms[number],
+                n_train=len(rows),
+                n_held_out=len(diagram.held_out),
+                composition=composition(table.iloc[rows]),
+                edges=diagram.circuits[diagram.result.opening].circuit.edge_names,
+                faithfulness=diagram.result.sizes[diagram.result.opening].faithfulness,
+            )
+        )
+    return mechanisms

@@ -1,0 +1,85 @@
+"""Whole studies on small models whose mechanisms were built in."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+import circuit_core as cc
+from benchmarks import planted_models
+from circuit_core.engine.evaluation import evaluate_pairs
+from circuit_core.graph.graph import Graph
+from circuit_core.graph.ladder import schedule, verdict_budgets
+from circuit_core.store.diagrams import Diagram
+from circuit_core.studies.examples import Examples
+
+
+@pytest.fixture(scope="module")
+def copies():
+    return [planted_models.trained_copy(seed) for seed in (0, 1)]
+
+
+def study(model, data, **tables):
+    settings = {
+        "name": "planted",
+        "model": {"bos": False},
+        "circuits": {"sizes": [0.05]},
+        "clustering": {"k": 4, "k_max": 4},
+        "refinement": {"sizes": [0.1], "steps": 10, "controls": False},
+        "checks": {"resamples": 2, "target": 0.6},
+    }
+    with patch("circuit_core.analysis.projection.FEWEST_MAPPED", 10**9):  # UMAP is slow to import
+        return cc.run_study(settings | tables, model=model, data=data)
+
+
+def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(copies, store):
+    model, data = planted_models.loaded(planted_models.side_by_side(copies)), planted_models.examples(0, 200, 2)
+    run = study(model, data)
+    results, examples = run.results, run.examples
+    assert (results.k, results.verdict, len(results.mechanisms)) == (4, "distinct", 2)
+    assert examples.groupby("mechanism")["data.part"].nunique().tolist() == [1, 1]
+
+    for number, mechanism in enumerate(results.mechanisms):
+        diagram, own = Diagram.of(run, "mechanisms", number), examples[examples.mechanism == number]
+        placed, rows = diagram.circuits[diagram.result.opening], own.index[own.split == "test"]
+        assert placed.circuit.edge_names == mechanism.edges and set(own.cluster) == set(mechanism.clusters)
+        heads = {int(edge.split("->")[0].partition(".h")[2]) for edge in mechanism.edges if edge.startswith("a")}
+        assert {head // planted_models.HEADS for head in heads} == set(own["data.part"])
+
+        found = evaluate_pairs(model, Examples.stored(examples).pairs_at(rows), [placed], kl=True)
+        kept = (found.patched[0] - found.corrupted).sum() / (found.clean - found.corrupted).sum()
+        assert mechanism.faithfulness == pytest.approx(kept, abs=1e-4) and kept > 0.5
+        size = diagram.result.sizes[diagram.result.opening]
+        assert size.kl == pytest.approx(found.kl.sum() / found.kl_corrupted.sum(), abs=1e-4)
+        assert size.error == pytest.approx(
+            np.abs(found.patched - found.clean).sum() / np.abs(found.corrupted - found.clean).sum(), abs=1e-4
+        )
+        reached = [size.validation >= 0.6 for size in diagram.result.sizes]
+        assert diagram.result.opening == reached.index(True)
+
+    # Test examples judge the grouping, and choose nothing.
+    changed = data.assign(split=examples.split.tolist())
+    changed.loc[changed.split == "test", ["answer", "wrong"]] = data[["wrong", "answer"]].rename(
+        columns={"wrong": "answer", "answer": "wrong"}
+    )
+    again = study(model, changed).results
+    assert [(each.clusters, each.edges) for each in again.mechanisms] == [
+        (each.clusters, each.edges) for each in results.mechanisms
+    ]
+    assert again.verdict == "inconclusive" and again.mechanisms[0].faithfulness is None
+
+
+def test_one_mechanism_cut_into_clusters_is_not_distinct_at_any_size(copies, store):
+    model, data = planted_models.loaded(copies[0]), planted_models.examples(0, 200, 1)
+    one, other = (study(model, data, circuits={"size": size, "sizes": [size]}).results for size in (0.05, 0.3))
+    assert one.verdict != "distinct" and len(one.mechanisms) == 1
+    assert one.tree == other.tree
+
+
+def test_every_descent_takes_the_same_way_down():
+    gpt2, large = Graph(12, 12, 768), Graph(32, 32, 4096)
+    whole = schedule(gpt2, [649, 30], 60)
+    assert [budget for budget, _ in whole] == [649, 324, 162, 120, 80, 60, 50, 40, 30]
+    assert schedule(gpt2, [324], 60) == whole[:2] and schedule(gpt2, [0, gpt2.n_edges], 60) == []
+    budgets = np.array([budget for budget, _ in schedule(large, [30], 60)])
+    assert (budgets[:-1] / budgets[1:]).max() <= 3 and set(verdict_budgets(large)) <= set(budgets)
