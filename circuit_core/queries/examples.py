@@ -33,6 +33,12 @@ def example_faithfulness(run: Run, method: str | None = None, size: float | None
     return values
 
 
+def seen_held_out(run: Run) -> int:
+    """How many held-out examples have the tokens of a training prompt, which a run of format 1 could allow."""
+    prompts = run.examples["clean_tokens"].map(tuple)
+    return int(prompts.iloc[run.held_out].isin(set(prompts[run.examples["split"] == "train"])).sum())
+
+
 def routed_faithfulness(run: Run) -> np.ndarray:
     """[example]: under the circuit that it is routed to, at the headline size; NaN unless it is held out."""
     values, route = np.full(len(run.examples), np.nan), run.array(f"route/{run.main_method}")

@@ -1,6 +1,7 @@
 """A run's finding in plain words, put together from its numbers. The sentences are raw text."""
 
 from circuit_core.queries.cross_dataset import cross_at, largest_drop
+from circuit_core.queries.examples import seen_held_out
 from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.queries.results import results_of
@@ -13,7 +14,13 @@ from circuit_core.store.run import Run
 
 def finding(run: Run) -> list[str]:
     """The main sentence first."""
-    return KINDS[run.config.kind].finding(run)
+    sentences = KINDS[run.config.kind].finding(run)
+    if seen := seen_held_out(run):
+        sentences.append(
+            f"But {seen:,} of the {len(run.held_out):,} examples measured on have a prompt that the run also trained "
+            "on, which flatters its circuits. Run the study again to keep the splits apart."
+        )
+    return sentences
 
 
 def low_accuracy(run: Run) -> str:
@@ -38,9 +45,10 @@ def dcd_finding(run: Run) -> list[str]:
     elif results.k == 1:
         sentences = [f"{main} Its circuit of {size} of the edges keeps {percent(kept)} of the model's behaviour."]
     else:
+        whose = "the measured" if seen_held_out(run) else "unseen"
         against = "" if single is None else f", against {percent(single)} with one circuit for all"
         sentences = [
-            f"{main} With a circuit of {size} of the edges for each, unseen examples keep {percent(kept)} of the "
+            f"{main} With a circuit of {size} of the edges for each, {whose} examples keep {percent(kept)} of the "
             f"model's behaviour{against}."
         ]
     if routed.get(REFINED) is not None:

@@ -32,6 +32,7 @@ class StudyKind:
     sources: int | None = None  # how many it takes, where that is fixed
     by_dataset: bool = False  # each dataset is measured on its own, so each needs examples in every split
     circuits: Callable[["StudyConfig", int], int] = lambda config, datasets: 1  # how many, for the estimate of time
+    start_seconds: float = 8  # that it takes apart from the model's work
 
 
 def lazily(name: str) -> Callable[..., Any]:
@@ -51,6 +52,7 @@ KINDS = {
         picture=lazily("figures.cluster_map:cluster_map"),
         chapters=lazily("reports.outline:dcd_chapters"),
         tables=lazily("reports.csv_tables:dcd_tables"),
+        start_seconds=25,  # with the K sweep and the map
     ),
     "cross-dataset": StudyKind(
         label="cross-dataset",

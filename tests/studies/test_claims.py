@@ -15,6 +15,7 @@ from circuit_core.reports.terminal import print_applied, print_summary
 from circuit_core.schema.config import ModelConfig
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.pair import Pair
+from circuit_core.store.library import open_run
 from circuit_core.studies.dcd.apply import apply_run
 from circuit_core.studies.examples import Examples
 from circuit_core.studies.live import LiveRun
@@ -80,6 +81,13 @@ def test_a_live_measurement_gives_the_same_reasons(learned, model):
     few, empty = live.evaluate_circuit(circuit, run.held_out[:1]), live.evaluate_circuit(run.circuit(size=0.005))
     assert "too few" in few.withheld and "empty" in empty.withheld
     assert {few.faithfulness, few.interval, few.error, empty.faithfulness, empty.interval, empty.kl} == {None}
+
+
+def test_an_old_run_that_tested_on_its_training_prompts_does_not_call_them_unseen(learned):
+    run = open_run(learned[1].name)
+    assert "unseen" in finding(run)[0] and "also trained" not in finding(run)[-1]
+    run.examples.at[run.held_out[0], "clean_tokens"] = run.examples.clean_tokens[0]
+    assert "unseen" not in finding(run)[0] and finding(run)[-1].startswith("But 1 of the 6 examples")
 
 
 def test_applying_a_run_leaves_out_the_prompts_that_it_learned_from(learned, planter, tmp_path, capsys):

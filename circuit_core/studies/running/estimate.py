@@ -8,10 +8,10 @@ from circuit_core.compute.cost import USUAL_K
 from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.engine.models.devices import batch_memory, matmul_rate
 from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.kinds import KINDS
 from circuit_core.studies.context import check_enough, planned_work
 from circuit_core.studies.examples import Examples
 
-_START_SECONDS = {"dcd": 25, "cross-dataset": 8, "mixture": 8}  # imports, and for DCD the K sweep and the map
 _LIBRARY_BYTES = 1.8e9  # with the packed copies of a small model's weights, and the allocator's slack
 _SHARE_OF_PEAK = {"cpu": 0.85, "cuda": 0.15, "mps": 0.3}  # that the engine's own passes reach
 
@@ -50,7 +50,7 @@ def estimate_study(
         device=device.type,
         examples=n,
         edges=graph.n_edges,
-        seconds=_START_SECONDS[config.kind]
+        seconds=KINDS[config.kind].start_seconds
         + planned_work(config, graph, examples, USUAL_K) * seconds_per_work(lazy_model),
         memory_bytes=_LIBRARY_BYTES + weights + batch_memory(device, config.model.memory_gb, weights) + activations,
         disk_bytes=4 * graph.n_edges * (1.5 * n + 100) + activations,
