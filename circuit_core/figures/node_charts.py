@@ -53,7 +53,9 @@ def attention_figure(run: Run, head: str, cluster: int = 0, size: int = 420) -> 
     pattern = run.array(f"attention/{cluster}")[_layer_and_head(run.graph, head)] / 255
     stored = run.examples["clean_tokens"].iloc[run.array("attention_examples")[cluster]]
     tokens = [token.strip() or repr(token)[1:-1].replace(" ", "␣") for token in stored]
-    tokens[0] = "BOS" if run.config.model.bos else tokens[0]
+    prompt = run.examples["clean"].iloc[run.array("attention_examples")[cluster]]
+    if run.config.model.bos and not prompt.startswith(stored[0]):  # a chat starts with a token of its own
+        tokens[0] = "BOS"
     escaped = list(map(style.escape, tokens))
     heatmap = go.Heatmap(
         z=np.where(np.tri(len(pattern), dtype=bool), pattern, np.nan).astype(np.float32),

@@ -149,3 +149,19 @@ def test_a_template_of_linked_words_and_files_of_splits(form):
     form.go("Runs")
     form.go("New run")
     assert list(named_sources(load_study(tomllib.loads(downloaded(form, "Study file"))).data)) == ["splits"]
+
+
+def test_the_suggested_template_works_as_it_is_and_a_column_can_be_ordinary(form):
+    press(form, "Built-in tasks")
+    press(form, "A template")
+    type_in(form, "Sentence, with slots in braces", "The capital of {country.name} is")
+    press(form, "Preview")
+    expect(form.page.locator(".tokens .changed").first).to_be_visible()
+    expect(button(form, "Start")).to_be_enabled()
+
+    press(form, "A template")
+    press(form, "Your files")
+    upload(form, {"sides.csv": sample_csv().replace("task,place", "task,split", 1)})
+    expect(form.page.get_by_text("mark it as ordinary").first).to_be_visible()
+    choose(form, "Treat as ordinary columns", "split")
+    expect(form.page.locator(".st-key-cost b").first).to_have_text("120")

@@ -10,7 +10,7 @@ from circuit_core.compute.jobs import running_job, unclaimed_name
 from circuit_core.queries.quantities import decimal, duration, listed, percent, size_on_disk
 from circuit_core.queries.variants import LOW_MARK, variant_name
 from circuit_core.schema.config import StudyConfig
-from circuit_core.schema.errors import UserError
+from circuit_core.schema.errors import DoubtfulAnswers, UserError
 from circuit_core.schema.results import LOW_ACCURACY, Accuracy
 from circuit_core.store.cache import digest
 from circuit_core.studies.running.jobs import start_job
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 DEFAULT_NAME = "my-run"
 ROWS_LISTED = 200
-_ASKED, _PREVIEW, _ACCURACY = "preview-asked", "preview-made", "preview-accuracy"
+_ASKED, _PREVIEW, _ACCURACY, _DOUBT = "preview-asked", "preview-made", "preview-accuracy", "preview-doubt"
 
 
 def name_field() -> str:
@@ -39,6 +39,7 @@ def _preview(config: StudyConfig) -> "Preview":
             from circuit_core.studies.running.preview import preview_study
 
             st.session_state.pop(_ACCURACY, None)
+            st.session_state.pop(_DOUBT, None)
             st.session_state[_PREVIEW] = preview_study(study)
     return st.session_state[_PREVIEW]
 
@@ -47,14 +48,18 @@ def _accuracy(preview: "Preview") -> list[Accuracy]:
     if _ACCURACY not in st.session_state:
         waiting = text.literal(f"Loading {preview.config.model.name} and running it on a sample")
         with st.spinner(waiting, show_time=True), in_use:
-            st.session_state[_ACCURACY] = preview.accuracy(shared_model(preview.config.model))
+            try:
+                st.session_state[_ACCURACY] = preview.accuracy(shared_model(preview.config.model))
+            except DoubtfulAnswers as error:
+                st.session_state[_DOUBT] = str(error)
+                st.rerun()  # to take Start away
     return st.session_state[_ACCURACY]
 
 
 def _may_leave_out(rows: list[str]) -> bool:
     """Lists the rows that cannot be used. Consent holds for these rows only."""
-    count = f"{len(rows):,} row{'s' * (len(rows) != 1)}"
-    more = [f"… and {len(rows) - ROWS_LISTED:,} more"] * (len(rows) > ROWS_LISTED)
+    count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+    more = [f"… and {len(rows) - ROWS_LISTED:,} more"] if len(rows) > ROWS_LISTED else []
     with st.container(height=240 if len(rows) > 5 else "content", border=False, key="bad-rows"):
         text.warning("\n".join([f"{count} cannot be used:", *rows[:ROWS_LISTED], *more]))
     return kept(st.checkbox, f"Leave out {count}, and list them in the run", f"leave-out-{digest(rows)}")
@@ -141,6 +146,8 @@ def launch_panel(config: StudyConfig) -> None:
     buttons = st.container()
     try:
         preview = _preview(config)
+        if _DOUBT in st.session_state:
+            raise DoubtfulAnswers(st.session_state[_DOUBT])
     except UserError as error:
         with buttons:
             _buttons(config, previewed=False, ready=False)

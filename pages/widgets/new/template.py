@@ -12,6 +12,13 @@ _SENTENCE = "When {name1} and {name2} left the {place}, {name2} gave a pen to"
 _WORDS = {
     "name": "Mary, John, Anna, Tom, Paul, Laura, Ben, Kate, Sam, Emma, Peter, Alice",
     "place": "park, museum, station, school, office",
+    "country": "France/Paris, Italy/Rome, Spain/Madrid, Japan/Tokyo, Germany/Berlin, Russia/Moscow, China/Beijing, "
+    "Greece/Athens, Ireland/Dublin, Austria/Vienna, England/London, Egypt/Cairo, Iraq/Baghdad, Iran/Tehran",
+}
+# By a slot of the sentence: the slot to corrupt, the answer and the wrong answer.
+_SUGGESTIONS = {
+    "name2": ("name2", "{name1}", "{name2}"),
+    "country": ("country", "{country.capital}", "{new.country.capital}"),
 }
 _ABOUT_SLOTS = (
     "One sentence a line. {name1} and {name2} take different words of the list name. "
@@ -26,7 +33,9 @@ def _references(typed: str) -> list[tuple[str, str]]:
 
 
 def _word_list(name: str, parts: list[str]) -> list[Any] | None:
-    label = f"Words for {text.literal(name)}" + f", each as {'/'.join(map(text.literal, parts))}" * bool(parts)
+    label = f"Words for {text.literal(name)}"
+    if parts:
+        label += f", each as {'/'.join(map(text.literal, parts))}"
     typed = kept(st.text_input, label, f"words-{name}", _WORDS.get(name, ""), placeholder="With commas between")
     words = [word.strip() for word in typed.split(",") if word.strip()]
     if not parts:
@@ -46,12 +55,14 @@ def template_source() -> dict[str, Any] | None:
             text.error("Put at least one slot in the sentence, as in: The capital of {country.name} is")
             return None
         changes = "It gets another word in the corrupted prompt; if it occurs twice, only the second time."
+        cue, right, other = next((each for slot, each in _SUGGESTIONS.items() if slot in slots), (slots[0], "", ""))
         with st.container(horizontal=True):
-            first = slots.index("name2") if "name2" in slots else 0
-            corrupt = kept(st.selectbox, "Slot to corrupt", f"corrupt-{slots}", slots, first, help=changes)
-            answer = kept(st.text_input, "Answer", "answer", "{name1}")
+            corrupt = kept(st.selectbox, "Slot to corrupt", f"corrupt-{slots}", slots, slots.index(cue), help=changes)
+            answer = kept(st.text_input, "Answer", "answer", placeholder=right) or right
             new_word = "{new.SLOT} is the word that the corruption put in."
-            wrong = kept(st.text_input, "Wrong answer", "wrong", "{name2}", help=new_word)
+            wrong = kept(st.text_input, "Wrong answer", "wrong", placeholder=other, help=new_word) or other
+        exact = "Otherwise an answer is the next word, and gets a space where one would stand."
+        literal = kept(st.checkbox, "Answers continue the sentence exactly as typed", "literal", help=exact)
         parts: dict[str, dict[str, None]] = {}
         for slot, part in _references(f"{typed} {answer} {wrong}"):
             parts.setdefault(slot.rstrip("0123456789") or slot, {}).update({part: None} if part else {})
@@ -59,4 +70,5 @@ def template_source() -> dict[str, Any] | None:
     if not (all(lists.values()) and answer and wrong):
         return None
     sentences = [line.strip() for line in typed.splitlines() if line.strip()]
-    return {"template": sentences, "slots": lists, "corrupt": corrupt, "answer": answer, "wrong": wrong}
+    answers = {"answer": answer, "wrong": wrong, "literal": literal}
+    return {"template": sentences, "slots": lists, "corrupt": corrupt} | answers

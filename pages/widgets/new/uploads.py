@@ -63,17 +63,32 @@ def _first_row(path: Path) -> pd.Series:
     return read_table(path).iloc[0]
 
 
+def _ordinary_columns(path: Path, header: list[str]) -> dict[str, str]:
+    """A mapping that frees the columns which, the user says, only share a name with an optional one of ours."""
+    optional = {plain(name): ours for ours, names in NAMES.items() if ours not in REQUIRED for name in names}
+    shared = [name for name in header if plain(name) in optional]
+    if not shared:
+        return {}
+    about = "These names have a meaning here. Choose any that mean something else in your file."
+    key = f"ordinary-{digest(path.name, shared)}"
+    chosen = kept(st.multiselect, "Treat as ordinary columns", key, shared, placeholder="None", help=about)
+    return {optional[plain(name)]: "" for name in chosen}
+
+
 def _columns(path: Path, first_row: pd.Series) -> dict[str, str] | None:
     """Our names for the file's columns, asked for unless they are known. None until each required one has its own."""
     header = list(first_row.index)
+    ordinary = _ordinary_columns(path, header)
     try:
-        match_columns(path.name, header, {})
-        return {}
+        match_columns(path.name, header, ordinary)
+        return ordinary
     except DataError:
         text.plain("Say which column is which.", "muted")
     chosen = {}
     with st.grid(min_column_width=130):
         for ours, title in _TITLES.items():
+            if ours in ordinary:
+                continue
             known = next((place for place, name in enumerate(header) if plain(name) in map(plain, NAMES[ours])), None)
             key = f"column-{ours}-{digest(header)}"
             if theirs := kept(st.selectbox, title, key, header, known, placeholder="Choose"):
@@ -83,7 +98,7 @@ def _columns(path: Path, first_row: pd.Series) -> dict[str, str] | None:
     if len(set(chosen.values())) < len(chosen):
         text.error("One column is chosen twice. Each needs its own.")
         return None
-    return chosen if all(ours in chosen for ours in REQUIRED) else None
+    return ordinary | chosen if all(ours in chosen for ours in REQUIRED) else None
 
 
 def _file_card(path: Path) -> dict[str, Any] | None:
