@@ -20,7 +20,7 @@ Ids = tuple[int, ...]
 Metrics = Callable[[Sequence[Pair]], Iterable[float]]  # the full model on each clean prompt
 TopTokens = Callable[[Sequence[Pair]], Iterable[int]]
 
-_ROWS_ASKED, _ANSWERS_ASKED, _ROWS_SHOWN = 96, 3, 5
+_ROWS_ASKED, _ANSWERS_ASKED, _ROWS_SHOWN = 96, 3, 3
 _FAR_LIKELIER = 50
 _LIKELY = 10  # times a blind guess: a reading under that is no better than the one that is scored
 _SENSIBLE = 2  # times a blind guess: even Pythia-70m mostly finds a right answer likelier than that
@@ -163,7 +163,9 @@ class AnswerCheck:
         for example, scored, others in misspaced[:_ROWS_SHOWN]:
             other = max(others, key=model.probability)
             own = next((each for each in scored if self._text(each).strip() == self._text(other).strip()), scored[0])
-            lines.append(f"  {_where(example)} scores {self._shown(model, own)}, not {self._shown(model, other)}")
+            space = "without" if self._text(own).startswith(" ") else "with"  # a wrapped line would hide it
+            shown, likelier = self._shown(model, own), self._shown(model, other)
+            lines.append(f"  {_where(example)} scores {shown}, not {likelier} {space} the space")
         return DoubtfulAnswers(
             f"The model finds the answer far likelier with the other spacing, in {len(misspaced)} of the "
             f"{len(self.rows)} examples that were tried:\n" + "\n".join(lines) + "\nSet `literal` to true for such "

@@ -40,7 +40,7 @@ def ending_of(prompt: str) -> Ending:
 
 def _takes_space(text: str, open_quotes: str) -> bool:
     """A space follows a word, a mark that closes, and a sign that stands alone; never a mark that opens or joins."""
-    before, last = text.rjust(2)[-2:]
+    before, last = text[-2:-1] or " ", text[-1:] or " "
     kind = category(last)
     if last.isspace() or _UNSPACED_SCRIPT.match(last):
         return False

@@ -113,7 +113,10 @@ def fill_template(
         return kept
 
     apart = filled(share_twins=False)
-    return Dataset(apart if len(apart) >= min(n, _ENOUGH) else max(apart, filled(share_twins=True), key=len))
+    if len(apart) >= min(n, _ENOUGH):
+        return Dataset(apart)
+    shared = filled(share_twins=True)
+    return Dataset(shared if len(shared) > len(apart) else apart)
 
 
 def _listed(value: str | list[str]) -> list[str]:

@@ -56,8 +56,8 @@ def template_source() -> dict[str, Any] | None:
             return None
         changes = "It gets another word in the corrupted prompt; if it occurs twice, only the second time."
         cue, right, other = next((each for slot, each in _SUGGESTIONS.items() if slot in slots), (slots[0], "", ""))
+        corrupt = kept(st.selectbox, "Slot to corrupt", f"corrupt-{slots}", slots, slots.index(cue), help=changes)
         with st.container(horizontal=True):
-            corrupt = kept(st.selectbox, "Slot to corrupt", f"corrupt-{slots}", slots, slots.index(cue), help=changes)
             answer = kept(st.text_input, "Answer", "answer", placeholder=right) or right
             new_word = "{new.SLOT} is the word that the corruption put in."
             wrong = kept(st.text_input, "Wrong answer", "wrong", placeholder=other, help=new_word) or other
