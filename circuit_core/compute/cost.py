@@ -6,6 +6,7 @@ from circuit_core.graph.graph import Graph
 from circuit_core.graph.ladder import all_budgets, diagram_budgets, schedule, verdict_budgets
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.pair import Pair
 
 SECOND_CORRUPTION_EXAMPLES = 300
@@ -71,7 +72,7 @@ def plan(
     method, steps, sizes = config.attribution.method, config.attribution.steps, config.sizes
     work = evaluation(pairs, [])
     if config.kind != "dcd":
-        circuits = n_datasets + 1 if config.kind == "cross-dataset" else config.mixture.steps + 1
+        circuits = KINDS[config.kind].circuits(config, n_datasets)
         attributed = train if METHODS[method].slow else train + held_out
         return work + attribution(graph, attributed, method, steps) + circuits * evaluation(held_out, sizes)
 

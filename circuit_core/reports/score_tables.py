@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from circuit_core.analysis.verdict import FEWEST_EXAMPLES
+from circuit_core.analysis.measures import FEWEST_EXAMPLES
 from circuit_core.queries.methods import REFINED, headline_sizes, size_of
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.queries.results import checks_of, results_of

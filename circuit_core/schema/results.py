@@ -1,6 +1,6 @@
 """What a study measured. `None` means not measured or undefined; a list "per size" follows `sizes`."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -244,9 +244,6 @@ class MixtureResults(StudyResults):
         """[mixture][dataset evaluated on]"""
         at = self.sizes.index(size)
         return [[on[at] for on in mixture] for mixture in self.withheld] or [[None, None] for _ in self.shares]
-
-
-Results = Annotated[DcdResults | CrossDatasetResults | MixtureResults, Field(discriminator="kind")]
 
 
 class RoutedGroup(Result):

@@ -14,7 +14,8 @@ from circuit_core.compute.workbench import Workbench
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.config import Method, StudyConfig
-from circuit_core.schema.results import Accuracy, Results
+from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.results import Accuracy, StudyResults
 from circuit_core.store.diagrams import Diagram
 from circuit_core.studies.diagrams import Group, find_diagram
 from circuit_core.studies.examples import Examples
@@ -27,7 +28,7 @@ _WATCHED_EXAMPLES = 12
 
 @dataclass(frozen=True)
 class Outcome:
-    results: Results
+    results: StudyResults
     table: pd.DataFrame
     methods: dict[str, Measured]  # the main one first
     arrays: dict[str, np.ndarray]
@@ -111,6 +112,7 @@ class Context:
 
     def common_results(self) -> dict[str, Any]:
         return {
+            "kind": self.config.kind,
             "size": self.config.circuits.size,
             "sizes": list(self.config.sizes),
             "accuracy": self.accuracy,
@@ -125,7 +127,7 @@ def planned_work(config: StudyConfig, graph: Graph, examples: Examples, k: int) 
 
 def check_enough(config: StudyConfig, examples: Examples) -> None:
     k = config.clustering.k
-    for dataset in [None] if config.kind == "dcd" else examples.datasets:
+    for dataset in examples.datasets if KINDS[config.kind].by_dataset else [None]:
         examples.require(
             "train", max(FEWEST_TO_CLUSTER, k if isinstance(k, int) else 0) if dataset is None else 1, dataset
         )

@@ -6,16 +6,13 @@ from importlib.metadata import version
 from circuit_core.compute.cost import USUAL_K
 from circuit_core.compute.workbench import Workbench
 from circuit_core.schema.config import StudyConfig
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.manifest import Manifest
 from circuit_core.store.library import save_run
 from circuit_core.store.run import Run
 from circuit_core.studies.context import Context, check_enough, planned_work
-from circuit_core.studies.cross_dataset import cross_dataset_study
-from circuit_core.studies.dcd.study import dcd_study
 from circuit_core.studies.examples import Examples
-from circuit_core.studies.mixture import mixture_study
 
-_STUDIES = {"dcd": dcd_study, "cross-dataset": cross_dataset_study, "mixture": mixture_study}
 _LIBRARIES = "dcd-explorer", "torch", "transformers", "numpy", "scikit-learn", "umap-learn"
 
 
@@ -34,7 +31,7 @@ def prepare(config: StudyConfig, bench: Workbench) -> Context:
 
 def execute(config: StudyConfig, bench: Workbench, fingerprint: str, replace: bool, displace: bool = True) -> Run:
     lazy_model, study = bench.lazy_model, prepare(config, bench)
-    outcome = _STUDIES[config.kind](study)
+    outcome = KINDS[config.kind].study(study)
 
     bench.progress.step("Saving the run")
     arrays = outcome.arrays | {"held_out": study.held_out}
