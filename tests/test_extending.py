@@ -1,13 +1,11 @@
 """The edits that docs/extending.md shows are made to a copy of the package, and a study uses all of them."""
 
 import os
-import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from extended import copy_extended
+
 USE_THEM = """
 import numpy as np, transformers
 import circuit_core as cc
@@ -37,21 +35,8 @@ assert np.allclose(run.scores(0), cc.attribute(model, data, "eap-corrupted").mea
 """
 
 
-def patched(text, diff):
-    for hunk in diff.split("@@\n"):
-        lines = hunk.splitlines(keepends=True)
-        old, new = ("".join(line[1:] for line in lines if line[0] != dropped) for dropped in "+-")
-        assert text.count(old) == 1, old
-        text = text.replace(old, new)
-    return text
-
-
 def test_a_task_a_method_and_a_family_are_added_as_the_docs_say(tmp_path, store):
-    shutil.copytree(ROOT / "circuit_core", tmp_path / "circuit_core")
-    page = (ROOT / "docs" / "extending.md").read_text()
-    for language, file, block in re.findall(r"^```(\w+) file=(\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        path = tmp_path / file
-        path.write_text(patched(path.read_text(), block) if language == "diff" else block)
+    copy_extended(tmp_path)
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     ended = subprocess.run(
         [sys.executable, "-c", USE_THEM], cwd=tmp_path, env=environment, capture_output=True, text=True
