@@ -84,7 +84,7 @@ else:
         panels.table(methods)
     panels.heading(
         "Cluster by cluster",
-        "Faithfulness on the examples routed to each. Knocked out is the model without it: low if it matters.",
+        "Faithfulness on the examples routed to each.",
     )
     panels.table(score_tables.circuit_table(run, size))
     explain(withheld.of_circuits(cluster_names(run), main, results.sizes.index(size)))

@@ -52,23 +52,39 @@ def applies_to(model: ModelInfo) -> bool:
     return model.name.casefold() in GPT2_NAMES and (model.n_layers, model.n_heads, model.d_model) == (12, 12, 768)
 
 
+def _hidden_in_ioi_examples(examples: "pd.DataFrame") -> list[set[str]]:
+    hidden = []
+    columns = (examples[name].tolist() for name in ("task", "variant", "clean_tokens", "corrupted_tokens", "wrong"))
+    for task, variant, clean, corrupted, wrong in zip(*columns, strict=True):
+        is_named_ioi = task.casefold() == "ioi"
+        if is_named_ioi or variant in PAPER_IOI_VARIANTS:
+            subject = _subject_positions(clean, wrong)
+            if is_named_ioi or subject:  # a variant's name alone proves little: other tasks have a "mixed" too
+                hidden.append(_hidden_classes(clean, corrupted, subject))
+    return hidden
+
+
+def is_mostly_ioi(examples: "pd.DataFrame") -> bool:
+    return 2 * len(_hidden_in_ioi_examples(examples)) > len(examples)
+
+
+def hidden_classes(examples: "pd.DataFrame") -> list[str]:
+    """The classes that the corruption cannot reveal on most of the IOI examples."""
+    hidden = _hidden_in_ioi_examples(examples)
+    return [name for name in HEAD_CLASSES if 2 * sum(name in classes for classes in hidden) > len(hidden)]
+
+
 def report(circuit: Circuit, examples: "pd.DataFrame") -> list[HeadClassReport]:
     """Which heads of each class a cluster's circuit holds; nothing unless most of its examples are IOI."""
-    hidden = []  # per IOI example
-    for example in examples.itertuples():
-        subject = _subject_positions(example.clean_tokens, example.wrong)
-        # A variant's name alone proves little: other tasks have one called "mixed" too.
-        if example.task.casefold() == "ioi" or (example.variant in PAPER_IOI_VARIANTS and subject):
-            hidden.append(_hidden_classes(example.clean_tokens, example.corrupted_tokens, subject))
-    if 2 * len(hidden) <= len(examples):
+    if not is_mostly_ioi(examples):
         return []
-    nodes = {circuit.graph.node_names[node] for node in circuit.nodes}
+    nodes, hidden = set(circuit.node_names), hidden_classes(examples)
     return [
         HeadClassReport(
             name=name,
             held=[head for head in heads if head in nodes],
             missing=[head for head in heads if head not in nodes],
-            hidden=2 * sum(name in classes for classes in hidden) > len(hidden),
+            hidden=name in hidden,
         )
         for name, heads in HEAD_CLASSES.items()
     ]

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 from circuit_core.analysis.node_use import role_differences, role_use
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import node_label
+from circuit_core.figures.circuit_source import colours, stored
 from circuit_core.figures.elements import title, two_sided
 from circuit_core.figures.matrix import matrix
 from circuit_core.queries.circuits import overlaps
@@ -37,6 +38,10 @@ def overlap_figure(
     return matrix(values, names, run.methods[method].circuits, texts, hovers, titles=titles, selected=selected, **look)
 
 
+def _colours(run: Run, a: int, b: int) -> tuple[str, str]:
+    return colours(stored(run, a), stored(run, b))
+
+
 def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
     """The nodes whose use differs most between two clusters, by the role of the token where they act."""
     results = results_of(run, DcdResults)
@@ -66,7 +71,7 @@ def role_figure(run: Run, a: int, b: int, nodes: int = 12) -> go.Figure:
         zmax=limit,
         colorbar=elements.colour_bar(tickvals=[-limit, 0, limit], ticktext=ends),
     )
-    figure.update_traces(colorscale=two_sided(*map(style.cluster_colour, (a, b))), selector={"type": "heatmap"})
+    figure.update_traces(colorscale=two_sided(*_colours(run, a, b)), selector={"type": "heatmap"})
     figure.update_traces(customdata=[[name] for name in names for _ in roles], selector={"type": "bar"})
     return figure.update_layout(title=title("Which of the two uses a node more"))
 
@@ -76,7 +81,7 @@ def swap_figure(run: Run, a: int, b: int) -> go.Figure:
     results, swaps = results_of(run, DcdResults), swaps_between(run, a, b)
     if not swaps:
         raise UserError(f"The run {run.name!r} measured no swap between these two clusters.")
-    traces = []
+    traces, colour_of = [], dict(zip((a, b), _colours(run, a, b), strict=True))
     for swap in swaps:
         values = [swap.own, swap.shared_only, swap.swapped, swap.other]
         traces.append(
@@ -87,7 +92,7 @@ def swap_figure(run: Run, a: int, b: int) -> go.Figure:
                 orientation="h",
                 textposition="outside",
                 cliponaxis=False,
-                marker={"color": style.cluster_colour(swap.a), "line": {"width": 0}},
+                marker={"color": colour_of[swap.a], "line": {"width": 0}},
                 hoverinfo="skip",
             )
         )

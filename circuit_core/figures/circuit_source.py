@@ -9,9 +9,10 @@ import plotly.graph_objects as go
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure, comparison_figure
+from circuit_core.figures.group_colours import cluster_colours, mechanism_colour
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.circuits import NamedCircuit
-from circuit_core.queries.methods import circuit_names, default_size, numbered_as_clusters
+from circuit_core.queries.methods import circuit_names, default_size, numbered_as_clusters, numbered_as_mechanisms
 from circuit_core.store.notes import read_notes
 from circuit_core.store.run import Run
 
@@ -30,7 +31,12 @@ def stored(run: Run, circuit: int = 0, method: str | None = None, size: float | 
     assert size is not None
     cluster = circuit if numbered_as_clusters(run, method) else None
     name = circuit_names(run, method)[circuit]
-    return NamedCircuit(name, _circuit(run, circuit, method, size), scores, method, circuit, size, cluster)
+    colour = mechanism_colour(circuit) if numbered_as_mechanisms(method) else ""
+    if cluster is not None:
+        colour = cluster_colours(run)[cluster]
+    return NamedCircuit(
+        name, _circuit(run, circuit, method, size), scores, method, circuit, size, cluster, colour=colour
+    )
 
 
 def picture(
@@ -58,11 +64,11 @@ def picture(
 
 
 def colour_of(shown: NamedCircuit) -> str:
-    return style.ACCENT if shown.cluster is None else style.cluster_colour(shown.cluster)
+    return shown.colour or style.ACCENT
 
 
 def colours(shown: NamedCircuit, other: NamedCircuit) -> tuple[str, str]:
-    """Two colours that differ, even for two circuits of one cluster or of none."""
+    """Two hues that differ, even for two circuits of one mechanism, of one cluster or of none."""
     first, second = colour_of(shown), colour_of(other)
-    spare = style.cluster_colour(1) if first == style.ACCENT else style.ACCENT
-    return first, spare if second == first else second
+    spare = style.ACCENT if style.differ_in_hue(first, style.ACCENT) else style.cluster_colour(1)
+    return first, second if style.differ_in_hue(first, second) else spare

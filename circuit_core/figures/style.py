@@ -5,6 +5,7 @@ mid-tones and translucent greys below, which read on both. Start every figure wi
 that a user wrote (prompts, names, notes, column values) through `escape` or `wrapped`.
 """
 
+import colorsys
 import html
 import textwrap
 from typing import Any
@@ -76,6 +77,12 @@ def cluster_colour(cluster: int) -> str:
 
 def category_colour(category: int) -> str:
     return CATEGORY_COLOURS[category % len(CATEGORY_COLOURS)]
+
+
+def differ_in_hue(one: str, other: str) -> bool:
+    """False for two shades of one `#RRGGBB`."""
+    hues = [colorsys.rgb_to_hsv(*bytes.fromhex(colour[1:]))[0] for colour in (one, other)]
+    return 0.02 < abs(hues[0] - hues[1]) < 0.98
 
 
 def ink_on(colour: str) -> str:

@@ -23,6 +23,7 @@ class NamedCircuit:
     size: float = 0
     cluster: int | None = None
     signed: bool = True  # otherwise `scores` are magnitudes, from a file whose convention is unknown
+    colour: str = ""  # of the cluster or mechanism that it stands for
 
 
 def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:
@@ -33,12 +34,11 @@ def cluster_of(run: Run, shown: NamedCircuit) -> Cluster | None:
 
 @dataclass(frozen=True)
 class Measure:
-    """A whole circuit's faithfulness on some examples, and what the model keeps on them without it."""
+    """A whole circuit's faithfulness on some examples."""
 
     examples: str
     faithfulness: float | None
     interval: tuple[float, float] | None = None
-    knockout: float | None = None
     withheld: Reason = None
 
 
@@ -52,9 +52,8 @@ def measures(run: Run, method: str, number: int, size: float) -> list[Measure]:
         found, route = results.methods[method], f"route/{method}"
         count = np.count_nonzero(run.array(route) == number) if route in run.array_names else len(run.held_out)
         whose = "all" if len(found.own) == 1 else "its"
-        knockout = found.knockout[number][at] if found.knockout else None
         examples, reason = f"{whose} {count:,} held-out examples", found.reason(at, number)
-        return [Measure(examples, found.own[number][at], knockout=knockout, withheld=reason)]
+        return [Measure(examples, found.own[number][at], withheld=reason)]
     if isinstance(results, CrossDatasetResults):
         cross = results.by_size[at]
         if method != run.main_method:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from circuit_core.queries.mechanisms import mechanism_names
 from circuit_core.queries.quantities import size_label
 from circuit_core.queries.results import results_of
 from circuit_core.schema.errors import UserError
-from circuit_core.schema.mechanisms import REFINED
+from circuit_core.schema.mechanisms import MECHANISMS, MECHANISMS_REFINED, REFINED
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
@@ -13,6 +14,10 @@ from circuit_core.store.run import Run
 
 def numbered_as_clusters(run: Run, method: str) -> bool:
     return method in (run.main_method, REFINED, "k-representative")
+
+
+def numbered_as_mechanisms(method: str) -> bool:
+    return method in (MECHANISMS, MECHANISMS_REFINED)
 
 
 def size_of(run: Run, size: float | None, method: str | None = None) -> float:
@@ -45,6 +50,8 @@ def circuit_names(run: Run, method: str) -> list[str]:
     family = run.methods[method]
     if method == run.main_method:
         return cluster_names(run)
+    if numbered_as_mechanisms(method):
+        return [name if method == MECHANISMS else f"{name} (refined)" for name in mechanism_names(run)]
     if len(family.circuits) == 1 and not numbered_as_clusters(run, method):
         return [family.label]
     names = cluster_names(run) if numbered_as_clusters(run, method) else family.circuits

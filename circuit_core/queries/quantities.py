@@ -35,7 +35,8 @@ def percent(value: float | None, interval: tuple[float, float] | None = None) ->
 
 def points(value: float | None, interval: tuple[float, float] | None = None) -> str:
     """A difference of two percentages: `9 points (2 to 16)`."""
-    return percent(value, interval).replace("%", " points")
+    text = percent(value, interval)
+    return text.replace("%", " point" if text.lstrip("-").startswith("1%") else " points")
 
 
 def decimal(value: float | None, interval: tuple[float, float] | None = None, digits: int = 2) -> str:

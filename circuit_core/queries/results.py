@@ -2,8 +2,9 @@
 
 from typing import TypeVar
 
+from circuit_core.queries.quantities import points
 from circuit_core.schema.errors import UserError
-from circuit_core.schema.results import Checks, DcdResults, StudyResults, Swap
+from circuit_core.schema.results import Checks, DcdResults, Separation, StudyResults, Swap
 from circuit_core.store.run import Run
 
 Kind = TypeVar("Kind", bound=StudyResults)
@@ -27,3 +28,18 @@ def swaps_between(run: Run, a: int, b: int) -> list[Swap]:
     checks = results_of(run, DcdResults).checks
     by_pair = {(swap.a, swap.b): swap for swap in checks.swaps} if checks else {}
     return [by_pair[pair] for pair in ((a, b), (b, a)) if pair in by_pair]
+
+
+def lead_words(run: Run, pair: Separation) -> str:
+    """A sentence on how one cluster's circuit does against another's on its own examples; empty if unmeasured."""
+    if pair.advantage is None:
+        return ""
+    results = results_of(run, DcdResults)
+    own, other = results.clusters[pair.a].label, results.clusters[pair.b].label
+    sign, side = (-1, "above") if pair.advantage < 0 else (1, "below")
+    ends = sorted(sign * end for end in pair.interval or ())
+    lead = points(sign * pair.advantage, (ends[0], ends[1]) if ends else None)
+    bar = f"the margin of {points(results.tree.margin)}" if results.tree else "chance"
+    verdict = f"a lead beyond {bar}" if pair.holds else f"no clear lead beyond {bar}"
+    whose = "small circuits' error" if results.tree else "circuit's error"
+    return f"On {own}'s examples, its {whose} is {lead} {side} {other}'s: {verdict}."

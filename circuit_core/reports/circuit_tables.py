@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from circuit_core.figures.circuit_drawing import node_label
 from circuit_core.graph.circuit import by_strength
 from circuit_core.queries.circuits import NamedCircuit, measures
 from circuit_core.queries.methods import REFINED
@@ -11,8 +10,6 @@ from circuit_core.queries.quantities import percent, size_label
 from circuit_core.reports import withheld
 from circuit_core.schema.results import Cluster
 from circuit_core.store.run import Run
-
-_HIDDEN_CLASS = "acts before the first changed token, so this corruption cannot reveal it"
 
 
 def edge_table(shown: NamedCircuit, edges: np.ndarray | None = None) -> pd.DataFrame:
@@ -43,9 +40,6 @@ def size_table(run: Run, shown: NamedCircuit) -> pd.DataFrame:
                 name = f"{run.methods[method].label}, on {found.examples}"
                 name = name if run.results.kind == "dcd" else f"On {found.examples}"
                 rows.setdefault(name, {})[size_label(size)] = percent(found.faithfulness)
-                if found.knockout is not None:
-                    without = f"{run.methods[method].label}, knocked out of the model"
-                    rows.setdefault(without, {})[size_label(size)] = percent(found.knockout)
     return pd.DataFrame([{"Share of edges": name} | cells for name, cells in rows.items()]).fillna("")
 
 
@@ -57,19 +51,6 @@ def smallest_words(cluster: Cluster | None) -> str:
     return (
         f"The smallest circuit that reaches {percent(found.target)} on validation examples has the top "
         f"{found.edges:,} edges ({found.size:.1%}){kept}."
-    )
-
-
-def class_table(cluster: Cluster) -> pd.DataFrame:
-    """Which heads of each of Wang et al.'s classes the cluster's circuit holds."""
-    return pd.DataFrame(
-        {
-            "Class": found.name,
-            "Held": ", ".join(map(node_label, found.held)),
-            "Missing": ", ".join(map(node_label, found.missing)),
-            "Caveat": _HIDDEN_CLASS if found.hidden else "",
-        }
-        for found in cluster.head_classes
     )
 
 
@@ -88,5 +69,4 @@ def whole_circuit(run: Run, shown: NamedCircuit) -> str:
     if not known:
         return " ".join([f"It has {len(shown.circuit):,} edges ({size}).", *notes])
     values = ", ".join(f"{percent(one.faithfulness, one.interval)} on {one.examples}" for one in known)
-    knockout = "" if found[0].knockout is None else f"; knocked out, {percent(found[0].knockout)}"
-    return " ".join([f"{edges} ({size}), faithfulness is {values}{knockout}.", *notes])
+    return " ".join([f"{edges} ({size}), faithfulness is {values}.", *notes])

@@ -59,7 +59,7 @@ def _circuits(run: Run) -> Iterator[Row]:
         for (number, name), size in product(enumerate(circuit_names(run, method)), found.sizes):
             for one in measures(run, method, number, size):
                 row = {"method": method, "circuit": number + 1, "name": name, "size": size, "on": one.examples}
-                yield row | {"faithfulness": one.faithfulness, "knockout": one.knockout, "withheld": one.withheld}
+                yield row | {"faithfulness": one.faithfulness, "withheld": one.withheld}
 
 
 def _notes(run: Run) -> pd.DataFrame:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from circuit_core.analysis.head_classes import CITATION
 from circuit_core.figures import circuit_pairs, cluster_charts, generalization, method_charts
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_source import colour_of, picture, stored
@@ -23,6 +22,7 @@ from circuit_core.queries.quantities import MEASURES, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.reports import circuit_tables, findings, score_tables, withheld
 from circuit_core.reports.circuit_tables import whole_circuit
+from circuit_core.reports.published_tables import against_published
 from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, MixtureResults
@@ -151,8 +151,9 @@ def _circuit(run: Run, number: int) -> Chapter:
         items += [
             Item(f"{stem}-heads", "", head_map(shown, height=440)),
             Item("typical", "Typical examples.", typical),
-            Item("classes", f"Known IOI heads, from {CITATION}", circuit_tables.class_table(cluster)),
         ]
+        if known := against_published(run, run.main_method, number):
+            items.append(Item("published", f"{known.title}. {known.how_to_read}", known.table))
     return Chapter(shown.name, items, colour_of(shown), cluster_notes(run)[number])
 
 

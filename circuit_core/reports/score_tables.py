@@ -43,7 +43,7 @@ def area_table(run: Run) -> pd.DataFrame:
 
 
 def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
-    """Each cluster's circuit on the held-out examples routed to it, and the model without that circuit."""
+    """Each cluster's circuit on the held-out examples routed to it."""
     results = results_of(run, DcdResults)
     table = pd.DataFrame({"Cluster": cluster_names(run), "Examples": [one.n_held_out for one in results.clusters]})
     sizes = headline_sizes(run, size)
@@ -51,8 +51,6 @@ def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
         if method in sizes:
             result, place, at = results.methods[method], results.sizes.index(sizes[method]), size_label(sizes[method])
             table[f"{title} at {at}"] = [percent(own[place]) for own in result.own]
-            if result.knockout and any(kept[place] is not None for kept in result.knockout):
-                table[f"{title} knocked out"] = [percent(kept[place]) for kept in result.knockout]
     if any(cluster.smallest for cluster in results.clusters):
         table[f"Smallest for {percent(run.config.checks.target)}"] = [
             f"{found.edges:,} edges ({percent(found.faithfulness)} held out)" if (found := cluster.smallest) else "–"

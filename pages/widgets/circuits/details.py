@@ -10,9 +10,10 @@ from circuit_core.figures import style
 from circuit_core.figures.circuit_source import colour_of, colours, stored
 from circuit_core.queries.circuits import NamedCircuit, cluster_of, own_rows
 from circuit_core.queries.methods import REFINED
-from circuit_core.queries.quantities import points, size_label
+from circuit_core.queries.results import lead_words
 from circuit_core.reports import circuit_tables
 from circuit_core.reports.circuit_tables import whole_circuit
+from circuit_core.reports.published_tables import against_published
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.run import Run
 from pages.widgets.circuits import files as circuit_files
@@ -48,11 +49,7 @@ def separation(run: Run, pair: tuple[int, int], names: tuple[str, str], dots: tu
     found = {(one.a, one.b): one for one in checks.verdict.separations} if checks else {}
     lines = []
     for (own, rival), name, colour in zip((pair, pair[::-1]), names, dots, strict=True):
-        words = ""
-        if (one := found.get((own, rival))) and one.advantage is not None:
-            lead = points(one.advantage, one.interval)
-            verdict = "beyond chance" if one.holds else "not clearly beyond chance"
-            words = f"On its examples its error is below {view.label(run, rival)}'s by {lead}: {verdict}."
+        words = lead_words(run, found[own, rival]) if (own, rival) in found else ""
         lines.append(_line(colour, name, words))
     st.html("".join(lines))
 
@@ -85,9 +82,8 @@ def details(run: Run, shown: NamedCircuit, credit_classes: bool) -> None:
         circuit_tables.smallest_words(cluster) or "Each figure is for the whole circuit of that size.",
         circuit_tables.size_table(run, shown),
     )
-    if cluster and shown.method == run.main_method and cluster.head_classes:
-        size = size_label(run.results.size)
-        _table(f"Known IOI heads in its {size} circuit", CITATION, circuit_tables.class_table(cluster))
+    if shown.cluster is not None and (known := against_published(run, run.main_method, shown.cluster)):
+        _table(known.title, known.how_to_read, known.table)
     elif credit_classes:
         text.plain(f"The classes describe GPT-2 on IOI, whatever this circuit does. {CITATION}", "muted")
     rows = own_rows(run, shown)

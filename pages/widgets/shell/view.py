@@ -6,7 +6,7 @@ Read with `get`, `choice` and `number`, which fall back to a default on a stale 
 These parameters follow the user to other pages; any other name belongs to its page:
 
     run      a run's name                   example  a row of the run's examples
-    cluster  a circuit's label ("C3")       node     a node's name ("a9.h9")
+    cluster  a label ("C3" or "M1")         node     a node's name ("a9.h9")
     size     a share of edges ("0.05")      rows     examples picked on the map (`picked_rows`)
 """
 
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 import streamlit as st
 
+from circuit_core.queries.mechanisms import mechanisms_of
 from circuit_core.store.run import Run
 from pages.widgets.shell import drafts
 
@@ -113,12 +114,21 @@ def control(
 def cluster(run: Run) -> int | None:
     """The number of the selected circuit of the main method, or else of the selected example's cluster.
 
-    Select one with `update(cluster=label(run, 2))`.
+    Select one with `update(cluster=label(run, 2))`. Where a mechanism is selected, it is one of that one's clusters.
     """
     labels, row = run.methods[run.main_method].circuits, example(run)
     if get("cluster") in labels:
         return labels.index(get("cluster"))
-    return int(run.examples["cluster"][row]) if row is not None and run.config.kind == "dcd" else None
+    own = int(run.examples["cluster"][row]) if row is not None and run.config.kind == "dcd" else None
+    if (number := mechanism(run)) is not None and own not in mechanisms_of(run)[number].clusters:
+        return mechanisms_of(run)[number].clusters[0]
+    return own
+
+
+def mechanism(run: Run) -> int | None:
+    """The number of the mechanism that is selected as a whole, as by `update(cluster="M1")`."""
+    labels = [one.label for one in mechanisms_of(run)]
+    return labels.index(get("cluster")) if get("cluster") in labels else None
 
 
 def label(run: Run, circuit: int) -> str:
