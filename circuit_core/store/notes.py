@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from circuit_core.schema.errors import StoreError
 from circuit_core.schema.results import DcdResults
@@ -17,12 +17,24 @@ from circuit_core.store.written import Written, editing, read_written
 Section = Literal["names", "clusters", "nodes"]  # the fields of `Notes` that hold text
 
 
+class Arrangement(BaseModel):
+    """A user's changes to the boxes of one diagram. They hold at every size and on every example."""
+
+    boxes: dict[str, str] = Field(default_factory=dict)  # by member, such as "a9.h9@last": the box that it was moved to
+    names: dict[str, str] = Field(default_factory=dict)  # by box
+    offsets: dict[str, tuple[int, int]] = Field(default_factory=dict)  # by box: pixels right and down from its place
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
 class Notes(Written):
     """To store something more with a run, add a field here and change it inside `editing_notes`."""
 
     names: dict[str, str] = Field(default_factory=dict)  # by the id of what is named, such as one of `circuit_ids`
     clusters: dict[str, str] = Field(default_factory=dict)  # notes, by the same ids
     nodes: dict[str, str] = Field(default_factory=dict)  # notes, by node name, such as "a9.h9"
+    diagrams: dict[str, Arrangement] = Field(default_factory=dict)  # by the same ids as `names`
 
 
 def read_notes(run: Run) -> Notes:
