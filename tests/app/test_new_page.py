@@ -132,7 +132,6 @@ def test_a_template_of_linked_words_and_files_of_splits(form):
     type_in(form, "Sentence, with slots in braces", "At the {place}, the capital of {country.name} is")
     type_in(form, "Answer", "{country.capital}")
     type_in(form, "Wrong answer", "{new.country.capital}")
-    choose(form, "Slot to corrupt", "country")
     words = "France/Paris, Italy/Rome, Spain/Madrid, Japan/Tokyo, Peru/Lima, Cuba/Havana, Egypt/Cairo"
     type_in(form, "Words for country, each as name/capital", words)
     press(form, "Preview")
