@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from circuit_core.schema.errors import StoreError
-from circuit_core.schema.manifest import FORMAT_VERSION, Manifest
+from circuit_core.schema.manifest import FORMAT_VERSION, Manifest, ModelInfo
 from circuit_core.schema.results import StudyResults
 from circuit_core.store.files import checksum, store_lock, whole_file, writing
 from circuit_core.store.notes_files import format_1_path, inherit_notes, migrate_notes
@@ -160,7 +160,7 @@ def save_run(
             with store_lock():
                 if not displace:
                     name = free_name(name.replace("/", "-") if _inside_a_run(run_folder(name)) else name)
-                _install(staging, name, manifest, replace)
+                _install(staging, name, manifest, examples, replace)
                 return Run(run_folder(name), name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -173,14 +173,29 @@ def _write_manifest(folder: Path, manifest: Manifest) -> None:
         file.write(json.dumps(fields, separators=(",", ":")).encode())
 
 
-def _install(staging: Path, name: str, manifest: Manifest, replace: bool) -> None:
+def _has_same_model(earlier: Run, model: ModelInfo, examples: "pd.DataFrame") -> bool:
+    """A revision also changes with a model's README or its files' dates, so what the model answers decides too."""
+    if earlier.manifest.model.revision == model.revision:
+        return True
+    if earlier.manifest.model.name != model.name:
+        return False
+    try:
+        before, now = (table.groupby("clean")["m_clean"].first() for table in (earlier.examples, examples))
+    except StoreError:
+        return False
+    shared = before.index.intersection(now.index)
+    return len(shared) > 0 and np.allclose(before[shared], now[shared], rtol=1e-3, atol=1e-4)
+
+
+def _install(staging: Path, name: str, manifest: Manifest, examples: "pd.DataFrame", replace: bool) -> None:
     folder = writable_folder(name)
     folder.parent.mkdir(parents=True, exist_ok=True)
     if earlier_folder := _folders().get(name):  # a shipped run that this one hides, if it is not `folder`
         migrate_notes(earlier_folder)
         earlier = _readable(earlier_folder, name)
-        model = manifest.model.revision
-        earlier_model = earlier.manifest.model.revision if earlier else model
+        model = earlier_model = manifest.model.revision
+        if earlier and not _has_same_model(earlier, manifest.model, examples):
+            earlier_model = earlier.manifest.model.revision
         if not is_shipped(folder):
             inherit_notes(earlier_folder, staging, earlier_model, model)
         if earlier and earlier.manifest.fingerprint == manifest.fingerprint:

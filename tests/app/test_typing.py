@@ -63,7 +63,9 @@ def test_a_note_outlasts_a_reload_and_a_closed_tab(tab, new_tab, server, run):
     start_note(tab, run, "Reloaded")
     tab.page.reload()
     expect(tab.page.locator(".note")).to_have_text("Reloaded")
-    start_note(tab, run, "Closed")
+    tab.settle()
+    tab.page.get_by_role("button", name="Name and note").click()
+    type_in(tab, "Note", "Closed")
     with tab.page.expect_event("close"):
         tab.page.close(run_before_unload=True)
     other = new_tab(server)

@@ -10,7 +10,7 @@ FORMAT_1_RUN = Path(__file__).parents[1] / "studies" / "format-1"
 _SOURCE = Run(FORMAT_1_RUN, "source")
 
 
-def made_run(name, model=_SOURCE.manifest.model.revision, renumbered=False, **saving):
+def made_run(name, model=_SOURCE.manifest.model.revision, retrained=False, renumbered=False, **saving):
     """Each has settings of its own, as far as the store can tell, and the same clusters."""
     manifest, results = _SOURCE.manifest, _SOURCE.results
     changes = {
@@ -22,4 +22,5 @@ def made_run(name, model=_SOURCE.manifest.model.revision, renumbered=False, **sa
     if renumbered:
         results = results.model_copy(update={"clusters": results.clusters[::-1]})
     arrays = {"held_out": _SOURCE.held_out}
-    return save_run(manifest.model_copy(update=changes), results, _SOURCE.examples, arrays, **saving)
+    examples = _SOURCE.examples.assign(m_clean=_SOURCE.examples.m_clean + 0.1) if retrained else _SOURCE.examples
+    return save_run(manifest.model_copy(update=changes), results, examples, arrays, **saving)

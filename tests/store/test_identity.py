@@ -62,7 +62,7 @@ def test_a_copy_starts_with_the_notes_and_then_has_its_own(store):
 
 def test_a_view_stays_with_an_earlier_run_and_moves_to_one_that_replaces_it():
     noted(made_run("study"))
-    made_run("study", replace=True)
+    made_run("study", model="the same weights with a new README", replace=True)
     assert shown() == ["study"]
     made_run("study")
     assert shown() == ["study.earlier"]
@@ -72,7 +72,7 @@ def test_a_view_stays_with_an_earlier_run_and_moves_to_one_that_replaces_it():
 @pytest.mark.parametrize("replace", [False, True])
 def test_notes_on_one_model_are_not_shown_on_another_and_are_not_lost(replace):
     noted(made_run("study"))
-    other = made_run("study", model="other", replace=replace)
+    other = made_run("study", model="other", retrained=True, replace=replace)
     assert node_notes("study") == {} and shown() != ["study"]
     notes.note_node(other, "m1", "on the other model")
     made_run("study", replace=replace)

@@ -8,7 +8,7 @@ from circuit_core.queries.quantities import size_on_disk
 from circuit_core.schema.errors import StoreError
 from circuit_core.schema.kinds import KINDS
 from circuit_core.store.files import folder_size
-from circuit_core.store.library import Entry, delete_run, rename_run
+from circuit_core.store.library import Entry, delete_run, follow, rename_run
 from circuit_core.store.paths import home, is_shipped, shipped_folders
 from circuit_core.store.run import Run
 from pages.widgets.shell import text, view
@@ -25,10 +25,20 @@ def _damage(folder: Path, name: str, written: list[int]) -> str:
     return ""
 
 
+def _name_now(entry: Entry) -> str:
+    """While a dialog is open, another tab may rename its run and give the name to another."""
+    if not entry.run:
+        return entry.name
+    if not (run := follow(entry.run)):
+        st.rerun()
+    return run.name
+
+
 @st.dialog("Rename the run")
-def _rename(name: str) -> None:
+def _rename(entry: Entry) -> None:
+    name = _name_now(entry)
     with st.form("rename", border=False):
-        new_name = st.text_input("New name", name, help="Its names, notes and saved views follow it.").strip()
+        new_name = st.text_input("New name", entry.name, help="Its names, notes and saved views follow it.").strip()
         if not st.form_submit_button("Rename", type="primary"):
             return
     try:
@@ -43,7 +53,8 @@ def _rename(name: str) -> None:
 
 
 @st.dialog("Delete the run?")
-def _delete(name: str) -> None:
+def _delete(entry: Entry) -> None:
+    name = _name_now(entry)
     text.plain(f"{name} will be deleted, with your names and notes on it. This cannot be undone.")
     with st.container(horizontal=True):
         delete, keep = st.button("Delete it", type="primary"), st.button("Keep it")
@@ -75,7 +86,7 @@ def run_row(entry: Entry) -> None:
             st.badge("Ships with the app", color="gray")
         else:
             if st.button("Rename", key=f"rename-{name}", icon=":material/edit:", type="tertiary"):
-                _rename(name)
+                _rename(entry)
             if st.button("Delete", key=f"delete-{name}", icon=":material/delete:", type="tertiary"):
-                _delete(name)
+                _delete(entry)
         st.button("Open", key=f"open-{name}", disabled=bool(problem), on_click=lambda: view.go("overview", run=name))

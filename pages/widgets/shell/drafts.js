@@ -11,13 +11,13 @@ const add = (storage, name, more) => save(storage, name, { ...load(storage, name
 
 // A click on a chart leaves the focus where it is, and Esc closes a popover with its fields still unsent.
 function sendOnLeaving() {
-  const leave = (event) => {
-    const field = document.activeElement;
-    if (!field?.matches(TEXT_FIELDS)) return;
-    if (event.key === "Escape" || event.target.closest?.(".js-plotly-plot")) field.blur();
+  const leave = () => document.activeElement?.matches(TEXT_FIELDS) && document.activeElement.blur();
+  addEventListener("keydown", ({ key }) => key === "Escape" && leave(), true);
+  const leaveAfterPress = ({ target }) => {
+    // Not at once: the page would be drawn again in the middle of the click, and Plotly would miss it.
+    if (target.closest(".js-plotly-plot")) addEventListener("pointerup", leave, { capture: true, once: true });
   };
-  addEventListener("pointerdown", leave, true);
-  addEventListener("keydown", leave, true);
+  addEventListener("pointerdown", leaveAfterPress, true);
 }
 
 // The second click would repeat the action, or hit whichever button has moved under the pointer.
@@ -69,6 +69,20 @@ function keepUnsentForms() {
   refill();
 }
 
+// A message carries the URL as it is, so one sent on the heels of a click would undo what the click selects.
+function whenQuiet(act) {
+  let quietTicks = 0;
+  for (const kind of ["pointerdown", "pointerup", "keydown", "popstate"]) {
+    addEventListener(kind, () => (quietTicks = 0), true);
+  }
+  setInterval(() => {
+    quietTicks = document.querySelector("[data-test-script-state=notRunning]") ? quietTicks + 1 : 0;
+    if (quietTicks < 5) return;
+    quietTicks = 0;
+    act();
+  }, 200);
+}
+
 // What has been typed into kept and written fields, until the server confirms that it has it.
 class Unconfirmed {
   constructor() {
@@ -78,7 +92,7 @@ class Unconfirmed {
     addEventListener("beforeinput", ({ target }) => this.draftOf(target));
     addEventListener("input", ({ target }) => Object.assign(this.draftOf(target) ?? {}, { value: target.value }));
     addEventListener("pagehide", () => this.leaveForTheNextPage());
-    setInterval(() => document.querySelector("[data-test-script-state=notRunning]") && this.sendStranded(), 400);
+    whenQuiet(() => this.sendStranded());
   }
 
   draftOf(field) {
