@@ -9,11 +9,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
+from benchmarks.synthetic_mechanisms import made_up_diagram, made_up_mechanism, made_up_verdict
 from circuit_core.graph.circuit import strongest
 from circuit_core.graph.graph import Graph
 from circuit_core.schema import results as schema
 from circuit_core.schema.config import SIZES, StudyConfig
 from circuit_core.schema.manifest import CircuitSet, Manifest, ModelInfo
+from circuit_core.schema.mechanisms import MECHANISMS, MECHANISMS_REFINED
 from circuit_core.store.library import save_run
 from circuit_core.store.run import Run, scores_key
 
@@ -134,8 +136,26 @@ def _cluster(examples: pd.DataFrame, number: int) -> schema.Cluster:
     )
 
 
-def synthetic_run(name: str, count: int = 1000, graph: Graph = GPT2, k: int = 7, word: str = "market") -> Run:
-    """Writes a run of `count` examples in `k` clusters. Every prompt holds `word`."""
+def _diagrams(graph: Graph, examples: pd.DataFrame, arrays: dict[str, np.ndarray], rng: np.random.Generator) -> dict:
+    """Adds each cluster's and mechanism's diagram to `arrays`, and gives the results' fields for them."""
+    fields: dict = {"diagrams": {MAIN: [], MECHANISMS: []}, "mechanisms": []}
+    for method, column in ((MAIN, "cluster"), (MECHANISMS, "mechanism")):
+        for number, members in examples.groupby(column):
+            diagram = made_up_diagram(graph, arrays[scores_key(method, number)], members, rng)
+            arrays |= diagram.arrays(method, number)
+            fields["diagrams"][method].append(diagram.result)
+            if method == MECHANISMS:
+                fields["mechanisms"].append(made_up_mechanism(number, members, diagram))
+    return fields
+
+
+def synthetic_run(
+    name: str, count: int = 1000, graph: Graph = GPT2, k: int = 7, word: str = "market", mechanisms: int = 0
+) -> Run:
+    """Writes a run of `count` examples in `k` clusters. Every prompt holds `word`.
+
+    With `mechanisms` it has checks, and its clusters take turns at that many. That needs 25 examples a cluster.
+    """
     rng = np.random.default_rng(0)
     examples = made_up_examples(count, k, rng, word)
     clusters, held_out = examples.cluster.to_numpy(), np.flatnonzero(examples.split == "test")
@@ -148,14 +168,25 @@ def synthetic_run(name: str, count: int = 1000, graph: Graph = GPT2, k: int = 7,
     arrays = {"held_out": held_out, "features/pca": features, "features/svd": features, f"labels/{MAIN}": clusters}
     arrays["bits"] = np.zeros((count, -(-graph.n_edges // 8)), np.uint8)
     clean, corrupted = (examples[column].to_numpy()[held_out] for column in ("m_clean", "m_corrupted"))
+    grouping = made_up_verdict(graph, examples, np.arange(k) % mechanisms, rng) if mechanisms else {}
+    pooled = []
+    if grouping:
+        groups = grouping["checks"].verdict.mechanisms
+        examples["mechanism"] = examples.cluster.map({one: n for n, group in enumerate(groups) for one in group})
+        pooled = [
+            (MECHANISMS, "A circuit for each mechanism", len(groups), SIZES, 0.014, 0.09),
+            (MECHANISMS_REFINED, "Mechanisms, refined", len(groups), REFINED_SIZES, 0.0012, 0.05),
+        ]
     methods, measured = {}, {}
     for method, label, circuits, sizes, own, other in (
         (MAIN, "DCD (k-means, PCA)", k, SIZES, 0.012, 0.09),
         ("dcd-refined", "DCD, refined", k, REFINED_SIZES, 0.001, 0.05),
         ("eap-ig", "EAP-IG", 1, SIZES, 0.03, 0.03),
         ("k-random", "K-Random", k, SIZES, 0.03, 0.03),
+        *pooled,
     ):
-        route = clusters[held_out] % circuits
+        column = "mechanism" if method in (MECHANISMS, MECHANISMS_REFINED) else "cluster"
+        route = examples[column].to_numpy()[held_out] % circuits
         half_way = np.where(route == np.arange(circuits)[:, None], own, other)[:, None]  # the size that gives 50%
         at = np.array(sizes)[:, None]
         faithfulness = at / (at + half_way * (1 - at)) + rng.normal(0, 0.08, (circuits, len(sizes), len(route)))
@@ -167,13 +198,16 @@ def synthetic_run(name: str, count: int = 1000, graph: Graph = GPT2, k: int = 7,
             for size in sizes if per_size else [None]:
                 kept = strongest(scores, graph.edges_at(size or 1))
                 arrays[scores_key(method, circuit, size)] = np.where(kept, scores, 0)
-        labels = [f"C{number + 1}" for number in range(circuits)]
+        labels = [f"{column[0].upper()}{number + 1}" for number in range(circuits)]
         found_on = [int(0.6 * count / circuits)] * circuits
         methods[method] = CircuitSet(label=label, circuits=labels, examples=found_on, sizes=sizes, per_size=per_size)
         everywhere = np.full((circuits, len(SIZES), len(route)), np.nan)
         everywhere[:, [SIZES.index(size) for size in sizes]] = faithfulness
         measured[method] = _method_result(everywhere, route)
     arrays |= made_up_top_edges([arrays[scores_key(MAIN, number)] for number in range(k)], clusters)
+
+    if grouping:
+        grouping |= _diagrams(graph, examples, arrays, rng)
 
     ks = np.arange(2, 21)
     curves = schema.KCurves(
@@ -195,5 +229,6 @@ def synthetic_run(name: str, count: int = 1000, graph: Graph = GPT2, k: int = 7,
         roles=[],
         integration_error=0.15,
         unlike={"attribution": 0.03, "prompt": 0.03},
+        **grouping,
     )
     return save_run(made_up_manifest(name, "dcd", graph, methods), results, examples, arrays, replace=True)

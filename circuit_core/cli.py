@@ -106,7 +106,7 @@ def apply(
     held_out: Annotated[bool, typer.Option("--held-out", help="Use names and templates that no split holds.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Route new examples to a run's clusters, and measure its circuits on them."""
+    """Route new examples to a run's mechanisms and clusters, and measure its circuits on them."""
     from circuit_core.reports.terminal import print_applied
     from circuit_core.store.library import open_run
     from circuit_core.studies.dcd.apply import apply_run

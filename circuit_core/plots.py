@@ -14,6 +14,7 @@ from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.generalization import cross_matrix, mixture_curves, mixture_overlap, transfer_curve
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags, class_tags
+from circuit_core.figures.mechanism_tree import mechanism_tree
 from circuit_core.figures.method_charts import faithfulness_curves, headline_bars
 from circuit_core.figures.node_charts import attention_figure
 from circuit_core.figures.style import themed
@@ -21,6 +22,6 @@ from circuit_core.figures.style import themed
 __all__ = [
     "Look", "attention_figure", "behaviour_tags", "circuit_bars", "circuit_figure", "class_tags", "cluster_map",
     "comparison_figure", "composition", "cross_matrix", "faithfulness_curves", "faithfulness_heatmap", "head_map",
-    "headline_bars", "k_curves", "mixture_curves", "mixture_overlap", "overlap_figure", "picture", "role_figure",
-    "separation", "stored", "swap_figure", "themed", "transfer_curve",
+    "headline_bars", "k_curves", "mechanism_tree", "mixture_curves", "mixture_overlap", "overlap_figure", "picture",
+    "role_figure", "separation", "stored", "swap_figure", "themed", "transfer_curve",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from circuit_core.queries.results import results_of
 from circuit_core.schema.config import ALGORITHMS
 from circuit_core.schema.results import DcdResults
 from pages.widgets.clusters.evidence import evidence_section
-from pages.widgets.clusters.map_section import map_section, select
+from pages.widgets.clusters.map_section import map_section, names_a_cluster, select_cluster
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import chart
 from pages.widgets.shell.page import Section, controls, current_run, sections
@@ -25,23 +25,29 @@ section = sections(
     ),
     contents=Section("Contents", "What is in each cluster?", "Each bar is a cluster, split by variant. Click one."),
     k=Section("Choice of K", "How many clusters are there?", "Criteria can disagree. The dotted line is the K shown."),
-    evidence=Section("Evidence", "Are the clusters real?", "Clustering always finds clusters; these checks can fail."),
+    evidence=Section(
+        "Evidence", "Are the mechanisms real?", "Clustering always finds clusters; these checks can fail."
+    ),
 )
 if section == "evidence":
     evidence_section(run)
     st.stop()
 
 own_algorithm, most = run.config.clustering.variants[0], max(run.config.clustering.k_max, results.k)
+k = view.number("k", 1, most, results.k)
+preview = (view.choice("algorithm", list(ALGORITHMS), own_algorithm), k) != (own_algorithm, results.k)
 with controls():
     if section == "map":
-        titles = colourings(run)
-        colour = view.control(st.selectbox, "Colour by", "colour", list(titles), format_func=titles.get, width=170)
+        titles = {name: title for name, title in colourings(run).items() if not (preview and name == "mechanism")}
+        usual = "cluster" if names_a_cluster(run) else None
+        colour = view.control(
+            st.selectbox, "Colour by", "colour", list(titles), usual, format_func=titles.get, width=170
+        )
         words = view.get("search")
         view.field(st.text_input, "Search", "search", words, clears=["rows"], placeholder="in prompts", width=170)
         view.control(st.segmented_control, "Pointer", "tool", ["click", "lasso"], format_func=str.capitalize)
     options = {"clears": ["group"], "format_func": ALGORITHMS.get, "width": 200}
     algorithm = view.control(st.selectbox, "Algorithm", "algorithm", list(ALGORITHMS), own_algorithm, **options)
-    k = view.number("k", 1, most, results.k)
     view.field(st.number_input, "K", "k", k, clears=["group"], min_value=1, max_value=most, width=130)
 
 
@@ -54,7 +60,7 @@ def evaluate() -> None:
     view.go("new")
 
 
-if preview := (algorithm, k) != (own_algorithm, results.k):
+if preview:
     with st.container(horizontal=True, vertical_alignment="center", key="preview"):
         text.plain(f"A preview with K = {k} ({ALGORITHMS[algorithm]}). These clusters have no circuits yet.")
         cost = "Starts a background job that loads the model and measures new circuits. Cached scores are reused."
@@ -63,10 +69,16 @@ if preview := (algorithm, k) != (own_algorithm, results.k):
 partition = repartition(run, algorithm, k) if preview else own_partition(run)
 
 if section == "map":
-    map_section(run, partition, colour, preview)
+    map_section(run, partition, colour)
 elif section == "contents":
     figure = composition(run, partition)
-    chart(figure, "composition", on_click=lambda bar: select(bar["customdata"], preview), fill=True, alt="Clusters")
+    chart(
+        figure,
+        "composition",
+        on_click=lambda bar: select_cluster(run, partition, bar["customdata"]),
+        fill=True,
+        alt="Clusters",
+    )
     if not preview:
         purity = results.clusterings[run.main_method].purity
         panels.stats(*((f"Purity by {by}", percent(share)) for by, share in purity.items()))

@@ -8,11 +8,12 @@ from circuit_core.figures.circuit_graph import circuit_figure
 from circuit_core.figures.example_charts import circuit_bars
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.examples import example_faithfulness, example_scores, nearest_examples, showcase
+from circuit_core.queries.methods import leading_method
 from circuit_core.queries.quantities import decimal, listed, percent
 from circuit_core.queries.variants import variant_labels
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import chart
-from pages.widgets.shell.examples import examples_table, selecting
+from pages.widgets.shell.examples import examples_table, routing_tiles, selecting
 from pages.widgets.shell.page import controls, current_run, header, presenting, size_slider
 from pages.widgets.shell.window import window_size
 
@@ -33,6 +34,8 @@ with controls():
         "Example", 0, last, key="row", on_change=lambda: view.update(**selecting(run, st.session_state.row)), width=150
     )
     size = size_slider(run)
+    levels = {leading_method(run): "Mechanisms", run.main_method: "Clusters"}
+    method = view.control(st.segmented_control, "Circuits of", "method", list(levels), format_func=levels.get)
 
 roles = ["" if role in FILLER_ROLES else role for role in example.roles]
 panels.token_pairs(example.clean_tokens, example.corrupted_tokens, roles)
@@ -45,11 +48,10 @@ tiles = [
     ),
 ]
 if run.config.kind == "dcd":
-    for title, router in (("Cluster", ""), ("By prompt alone", "prompt_")):
-        if f"{router}cluster" in example:
-            cluster, unlike = view.label(run, example[f"{router}cluster"]), example[f"{router}unlike"]
-            confidence = f"{percent(example[f'{router}confidence'])} confident"
-            tiles.append((title, cluster, f"unlike any cluster; {confidence}" if unlike else confidence))
+    routed = (
+        tuple(example[[f"{router}cluster", f"{router}confidence", f"{router}unlike"]]) for router in ("", "prompt_")
+    )
+    tiles += routing_tiles(run, *routed)
 if np.isfinite(example.get("integration_error", np.nan)):
     tiles.append(("Integration error", percent(example.integration_error), "of the metric's gap"))
 panels.stats(*tiles)
@@ -74,8 +76,9 @@ with right:
     elif np.isnan(example_faithfulness(run, size=size)[0, run.held_out == row]).all():
         text.plain("Undefined: the corruption lowers this example's metric too little to divide by.", "muted")
     else:
-        figure = circuit_bars(run, row, size)
-        chart(figure, "bars", on_click=lambda bar: view.go("circuits", cluster=view.label(run, bar["customdata"])))
+        figure = circuit_bars(run, row, size, method)
+        labels = run.methods[method].circuits
+        chart(figure, "bars", on_click=lambda bar: view.go("circuits", cluster=labels[bar["customdata"]]))
 
 if scores.any() and not presenting():
     panels.heading("Its nearest neighbours", "By the edges that they use, closest first. Click a row to open it.")

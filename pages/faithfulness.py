@@ -1,13 +1,17 @@
 """How much of the model's behaviour do the circuits keep?"""
 
+import pandas as pd
 import streamlit as st
 
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.method_charts import faithfulness_curves
-from circuit_core.queries.methods import REFINED, headline_sizes
-from circuit_core.queries.quantities import MEASURES, size_label
+from circuit_core.queries.examples import routed_within
+from circuit_core.queries.methods import headline_sizes, refined_of
+from circuit_core.queries.quantities import MEASURES, WITHIN, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.reports import score_tables, withheld
+from circuit_core.reports.mechanism_rows import mechanism_table
+from circuit_core.reports.rows import in_reading_order, random_best_of_k
 from circuit_core.schema.results import DcdResults
 from circuit_core.store.notes import cluster_names
 from pages.widgets.shell import panels, text, view
@@ -46,7 +50,8 @@ if main.withheld and all(value is None for value in main.routed):
     explain(withheld.sentences([("to report", main.reason(results.sizes.index(results.size)))]))
 elif section == "examples":
     with controls():
-        labels = {name: run.methods[name].label for name in results.methods if not run.methods[name].per_size}
+        offered = [name for name in in_reading_order(results.methods) if not run.methods[name].per_size]
+        labels = {name: run.methods[name].label for name in offered}
         method = view.control(st.selectbox, "Method", "method", list(labels), format_func=labels.get, width=260)
         size = size_slider(run)
     if reason := results.methods[method].reason(results.sizes.index(size)):
@@ -55,12 +60,15 @@ elif section == "examples":
     routed, best, error, kl = (
         score_tables.measured(run, method, measure, size) for measure in ("routed", "best_of_k", "error", "kl")
     )
-    beside = {name: at for name, at in headline_sizes(run, size).items() if name in (REFINED, "k-random")}
+    beside = {
+        name: at for name, at in headline_sizes(run, size).items() if name in (refined_of(run, method), "k-random")
+    }
     panels.stats(
         ("Routed faithfulness", routed),
-        ("Best-of-K", best, "the paper's upper bound"),
+        (WITHIN, percent(routed_within(run, method, size)), "of examples"),
         ("Error", error),
         ("KL", kl),
+        ("Best-of-K", best, f"K-Random's: {random_best_of_k(run, results.methods, method, results.sizes.index(size))}"),
         *(
             (run.methods[name].label, score_tables.measured(run, name, "routed", at), f"routed, at {size_label(at)}")
             for name, at in beside.items()
@@ -73,6 +81,9 @@ elif section == "curves":
     with controls():
         measure = view.control(st.segmented_control, "Measure", "measure", list(MEASURES), format_func=MEASURES.get)
     chart(faithfulness_curves(run, measure), "curves", fill=True, alt="Each method by circuit size")
+    if measure == "best_of_k":
+        unmeasured = "" if "k-random" in results.methods else " This run did not measure it."
+        text.plain(score_tables.BEST_OF_K_KEY + unmeasured, "muted")
     reasons = zip(results.sizes, main.withheld, strict=False)
     for sentence in withheld.sentences((f"at {size_label(size)}", reason) for size, reason in reasons):
         text.plain(sentence, "muted")
@@ -81,7 +92,12 @@ else:
         size = size_slider(run)
     explain(withheld.of_methods(run, results.methods, results.sizes, size))
     if len(methods := score_tables.method_table(run, size)):
-        panels.table(methods)
+        with st.container(key="every-method"):
+            panels.table(methods)
+        text.plain(score_tables.BEST_OF_K_KEY, "muted")
+    if results.mechanisms:
+        panels.heading("Mechanism by mechanism", "Faithfulness on each one's own held-out examples.")
+        panels.table(pd.DataFrame(mechanism_table(run)))
     panels.heading(
         "Cluster by cluster",
         "Faithfulness on the examples routed to each.",
@@ -89,5 +105,5 @@ else:
     panels.table(score_tables.circuit_table(run, size))
     explain(withheld.of_circuits(cluster_names(run), main, results.sizes.index(size)))
     if len(areas := score_tables.area_table(run)):
-        panels.heading("Over all sizes", "The paper's areas, from best-of-K. CPR should be high, CMD and CMD′ low.")
+        panels.heading("Over all sizes", score_tables.AREA_KEY)
         panels.table(areas)

@@ -1,13 +1,19 @@
 """What did this run find?"""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from circuit_core.figures import circuit_source
-from circuit_core.figures.method_charts import headline_bars
+from circuit_core.figures.method_charts import HEADLINE_KEY, headline_bars
+from circuit_core.queries.mechanisms import mechanisms_of
 from circuit_core.reports.findings import finding, low_accuracy
 from circuit_core.reports.score_tables import ACCURACY_KEY, accuracy_table
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, MixtureResults
+from circuit_core.store.run import Run
+from pages.widgets.clusters.evidence import tree_section
+from pages.widgets.clusters.mechanism_panel import mechanism_card
 from pages.widgets.clusters.panel import cluster_card
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import Point, chart
@@ -36,6 +42,27 @@ def warn() -> None:
         text.warning(warning)
 
 
+def has_faithfulness(results: DcdResults) -> bool:
+    return not results.methods[run.main_method].reason(results.sizes.index(results.size))
+
+
+def cards(card: Callable[[Run, int], None], count: int) -> None:
+    with st.grid(min_column_width=290):
+        for number in range(count):
+            card(run, number)
+
+
+def mechanisms(results: DcdResults) -> None:
+    """What stands below the verdict."""
+    cards(mechanism_card, len(results.mechanisms))
+    if presenting():
+        return
+    tree_section(run)
+    if has_faithfulness(results):
+        panels.heading("How much do the circuits keep?", HEADLINE_KEY)
+        chart(headline_bars(run), "methods", alt="Routed faithfulness of the main methods")
+
+
 def accuracy() -> None:
     panels.heading("Can the model do the task?", ACCURACY_KEY)
     if isinstance(results, DcdResults):  # for the other kinds it stands beside the finding
@@ -46,7 +73,7 @@ def accuracy() -> None:
             text.plain("\n".join(results.left_out))
 
 
-words, picture = st.columns([5, 6], gap="medium")
+words, picture = st.columns([6, 5] if mechanisms_of(run) else [1, 1], gap="medium")
 with words:
     main, *more = finding(run)
     text.plain(main, "lead")
@@ -55,16 +82,16 @@ with words:
         page = "generalization" if isinstance(results, CrossDatasetResults | MixtureResults) else "circuits"
         view.link(page, "Compare the circuits", ":material/swap_horiz:")
         warn()
-    elif not results.methods[run.main_method].reason(results.sizes.index(results.size)):
-        chart(headline_bars(run), "headline", fill=True, alt="Routed faithfulness of the main methods")
+    elif not results.mechanisms and has_faithfulness(results):
+        chart(headline_bars(run), "headline", fill=True, alt=HEADLINE_KEY)
 with picture:
     figure = kind.picture(run) if kind.picture else circuit_source.picture(run, circuit_source.stored(run, 0))
     on_click = {"dcd": open_cluster, "cross-dataset": open_cell}.get(run.config.kind)
-    chart(figure, "finding", on_click=on_click, fill=True, alt=kind.about)
+    chart(figure, "mechanism-map" if mechanisms_of(run) else "finding", on_click=on_click, fill=True, alt=kind.about)
 
+if isinstance(results, DcdResults) and results.mechanisms:
+    mechanisms(results)
+elif isinstance(results, DcdResults) and not presenting():
+    cards(cluster_card, results.k)
 if not presenting():
-    if isinstance(results, DcdResults):
-        with st.grid(min_column_width=350):
-            for number in range(results.k):
-                cluster_card(run, number)
     accuracy()

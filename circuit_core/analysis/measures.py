@@ -9,6 +9,7 @@ from circuit_core.schema.results import Interval
 
 RESAMPLES = 1000
 FEWEST_EXAMPLES = 5  # below this a bootstrap interval is not to be trusted
+CLOSE = 0.1  # of an example's own gap
 SMALLEST_GAP = 0.05  # of the median gap, below which an example's own faithfulness means nothing
 SMALLEST_EFFECT = 0.1  # of the clean metric: a corruption that takes away less has left the answer as it was
 
@@ -73,6 +74,12 @@ def per_example_faithfulness(
     usual = np.median(gap) if usual_gap is None else usual_gap
     is_clear = (gap >= SMALLEST_GAP * usual) & (gap >= SMALLEST_EFFECT * clean)
     return _ratio(patched - corrupted, np.where(is_clear, gap, 0))
+
+
+def share_within(per_example: np.ndarray) -> float | None:
+    """The share of the examples with a faithfulness of their own that are within `CLOSE` of the full model."""
+    known = per_example[np.isfinite(per_example)]
+    return float(np.mean(np.abs(known - 1) <= CLOSE)) if len(known) else None
 
 
 def error_terms(patched: np.ndarray, clean: np.ndarray, corrupted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

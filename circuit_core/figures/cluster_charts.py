@@ -5,10 +5,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
+from circuit_core.figures.circuit_rows import circuit_rows, partition_rows
 from circuit_core.figures.matrix import matrix
 from circuit_core.queries.partitions import Partition, own_partition
-from circuit_core.queries.quantities import points
-from circuit_core.queries.results import checks_of, results_of
+from circuit_core.queries.quantities import in_points, points
+from circuit_core.queries.results import checks_of, lead_words, results_of
 from circuit_core.queries.variants import variant_labels
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import DcdResults
@@ -21,13 +22,15 @@ def composition(run: Run, partition: Partition | None = None) -> go.Figure:
     """Each cluster's training examples by variant (the paper's Figure 5a). `customdata` is the cluster."""
     partition, train = partition or own_partition(run), (run.examples["split"] == "train").to_numpy()
     counts = pd.crosstab(partition.labels[train], variant_labels(run)[train])
+    rows = partition_rows(run, partition)
+    counts = counts.reindex(rows.numbers, fill_value=0)
     codes = {name: code for code, name in enumerate(sorted(set(variant_labels(run))))}  # as on the map
     bars = [
         {
             "type": "bar",
             "orientation": "h",
             "name": style.escape(name),
-            "y": counts.index,
+            "y": list(range(len(counts))),
             "x": counts[name],
             "customdata": counts.index.tolist(),
             "text": [style.escape(name) if count else "" for count in counts[name]],
@@ -46,7 +49,7 @@ def composition(run: Run, partition: Partition | None = None) -> go.Figure:
         bargap=0.25,
         uniformtext={"minsize": 13, "mode": "hide"},
         xaxis={"title": {"text": "Training examples"}, "fixedrange": True},
-        yaxis=elements.circuit_axis(partition.names),
+        yaxis=rows.axis,
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     )
 
@@ -80,18 +83,32 @@ def k_curves(run: Run, method: str | None = None, k: int | None = None) -> go.Fi
     return figure.update_xaxes(fixedrange=True, showgrid=False).update_yaxes(fixedrange=True, nticks=5)
 
 
+def separation_key(run: Run) -> str:
+    """How to read `separation`, as raw text. A run of format 1 measured other circuits, against another bar."""
+    chance = points(checks_of(run).verdict.chance)
+    if results_of(run, DcdResults).tree:
+        return (
+            "How many points less error a cluster's held-out examples have under its small circuits than under "
+            f"another's. ✓: the 95% interval is above the margin of {chance}. The verdict pools clusters."
+        )
+    return (
+        "How many points less error a cluster's held-out examples have under its circuit than under another's. "
+        f"✓: the paired interval is above zero, and the lead beats the {chance} that random partitions reach."
+    )
+
+
 def separation(run: Run) -> go.Figure:
-    """By how many points each cluster's circuit has a lower error than each other one, on its own examples."""
-    labels = run.methods[run.main_method].circuits
+    """By how many points each cluster's circuits have a lower error than each other's, on its own examples."""
+    rows = circuit_rows(run)
+    labels = rows.labels
     values = np.full((len(labels), len(labels)), np.nan)
     texts, hovers = np.full((2, *values.shape), "", dtype=object)
     for pair in checks_of(run).verdict.separations:
-        own, other = labels[pair.a], labels[pair.b]
-        lead = points(pair.advantage, pair.interval)
-        hovers[pair.a, pair.b] = f"On {own}'s examples its circuit leads {other}'s by {lead}"
+        cell = rows.numbers.index(pair.a), rows.numbers.index(pair.b)
+        hovers[cell] = style.wrapped(lead_words(run, pair))
         if pair.advantage is not None:
-            values[pair.a, pair.b] = pair.advantage
-            texts[pair.a, pair.b] = f"{round(100 * pair.advantage)}" + (" ✓" if pair.holds else "")
-    titles = ("Held-out examples of", "Against the circuit of")
+            values[cell] = pair.advantage
+            texts[cell] = in_points(pair.advantage) + (" ✓" if pair.holds else "")
+    titles = ("Held-out examples of", "Against the circuits of")
     look: elements.Part = {"colorscale": "Purples", "showscale": False}
     return matrix(values, labels, labels, texts.tolist(), hovers.tolist(), titles=titles, **look)

@@ -25,15 +25,6 @@ def colour_bar(**settings: Any) -> Part:
     return {"thickness": 12, "outlinewidth": 0, "len": 0.7, **settings}
 
 
-def circuit_axis(names: Sequence[str]) -> Part:
-    """A y axis with a row for each circuit, from the top, each with a dot in its colour."""
-    dots = (f'<span style="color:{style.cluster_colour(number)}">●</span>' for number in range(len(names)))
-    labels = [f"{style.wrapped(name, 32, 1)} {dot} " for name, dot in zip(names, dots, strict=True)]
-    return {"tickvals": list(range(len(names))), "ticktext": labels, "autorange": "reversed", "fixedrange": True} | {
-        "showgrid": False
-    }
-
-
 def size_axis(sizes: Sequence[float]) -> Part:
     labels = [size_label(size) for size in sizes]
     return {

@@ -1,27 +1,36 @@
 """Every circuit's faithfulness on every held-out example (the paper's Figure 5b and c)."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from circuit_core.figures import elements, style
+from circuit_core.figures.circuit_rows import circuit_rows
+from circuit_core.figures.group_colours import mechanism_colour
 from circuit_core.figures.hover import hover_texts
 from circuit_core.queries.examples import example_faithfulness
-from circuit_core.queries.methods import REFINED, numbered_as_clusters, size_of
+from circuit_core.queries.mechanisms import mechanism_names, mechanisms_of
+from circuit_core.queries.methods import REFINED, leading_method, numbered_as_mechanisms, size_of
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.queries.variants import variant_labels
+from circuit_core.schema.mechanisms import MECHANISMS_REFINED
 from circuit_core.schema.results import DcdResults
-from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
+
+_STRIP = 1.2  # rows
+_STRIP_LETTERS = 85  # that fit across all columns on a small screen
 
 
 def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) -> tuple[list[elements.Part], list[str]]:
     """One method's traces from height `top` downward, and the labels of its rows."""
-    values, route = example_faithfulness(run, method, size)[:, order], run.array(f"route/{method}")[order]
-    # Another method's groups are not the run's clusters, so they do not borrow the clusters' labels.
-    labels = circuits = [f"#{number + 1}" for number in range(len(values))]
-    if numbered_as_clusters(run, method):
-        circuits, labels = run.methods[run.main_method].circuits, elements.circuit_axis(cluster_names(run))["ticktext"]
+    rows, route = circuit_rows(run, method), run.array(f"route/{method}")[order]
+    values, route = example_faithfulness(run, method, size)[rows.numbers][:, order], np.argsort(rows.numbers)[route]
+    circuits = rows.labels
+    labels = [
+        f"{style.wrapped(name, 50, 1)} {style.dot(colour)} "
+        for name, colour in zip(rows.names, rows.colours, strict=True)
+    ]
     listing = [
         "  ".join(
             f"{style.escape(name)} <b>{percent(value)}</b>" + ("<br>" if place % 5 == 4 else "")
@@ -41,23 +50,58 @@ def _block(run: Run, method: str, size: float, order: np.ndarray, top: float) ->
     return [cells | {"coloraxis": "coloraxis", "hoverinfo": "skip"}, targets], labels
 
 
+def _columns(run: Run) -> tuple[np.ndarray, pd.DataFrame]:
+    """The held-out examples by mechanism, variant and cluster, and each stretch of one mechanism and variant."""
+    held_out = run.examples.iloc[run.held_out]
+    columns = pd.DataFrame(
+        {
+            "mechanism": held_out["mechanism"].to_numpy() if mechanisms_of(run) else 0,
+            "variant": variant_labels(run)[run.held_out],
+            "cluster": run.array(f"route/{run.main_method}"),
+        }
+    ).sort_values(["mechanism", "variant", "cluster"])
+    stretches = columns.groupby(["mechanism", "variant"]).size().reset_index(name="examples")
+    return columns.index.to_numpy(), stretches.assign(start=stretches["examples"].cumsum() - stretches["examples"])
+
+
+def _mechanism_strip(run: Run, stretches: pd.DataFrame) -> list[elements.Part]:
+    """A bar above each mechanism's columns."""
+    strip, total = [], stretches["examples"].sum()
+    for number, name in enumerate(mechanism_names(run)):
+        own, colour = stretches[stretches["mechanism"] == number], mechanism_colour(number)
+        if len(own):
+            start, count = own["start"].min() - 0.5, own["examples"].sum()
+            room = int(_STRIP_LETTERS * count / total)
+            text = style.escape(name if len(name) <= room else mechanisms_of(run)[number].label)
+            place = {"type": "rect", "x0": start, "x1": start + count, "y0": 0, "y1": _STRIP, "line": {"width": 0}}
+            label = {"text": f"<b>{text}</b>", "font": {"color": style.ink_on(colour)}}
+            strip.append(place | {"fillcolor": colour, "label": label})
+    return strip
+
+
 def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None = None) -> go.Figure:
-    """A method's circuits above K-Random's, with the refined ones between where they exist at this size.
+    """A method's circuits, then the refined ones where they exist at this size, then those to compare them with.
 
-    Columns are ordered by task, variant and cluster. A click reports the example's row as `customdata`.
+    By default they are the mechanisms' above their clusters'; any other method's stand above K-Random's. Columns are
+    ordered by mechanism, task, variant and cluster. A click reports the example's row as `customdata`.
     """
-    measured, method = results_of(run, DcdResults).methods, method or run.main_method
+    measured, method = results_of(run, DcdResults).methods, method or leading_method(run)
     size = size_of(run, size, method)
-    beside = (name for name in (REFINED, "k-random") if name in measured and size in run.methods[name].sizes)
-    variants = variant_labels(run)[run.held_out].astype(str)
-    order = np.lexsort((run.array(f"route/{run.main_method}"), variants))
-    names, starts, counts = np.unique(variants[order], return_index=True, return_counts=True)
+    others = (MECHANISMS_REFINED, run.main_method) if numbered_as_mechanisms(method) else (REFINED, "k-random")
+    methods = dict.fromkeys(
+        [method, *(name for name in others if name in measured and size in run.methods[name].sizes)]
+    )
+    order, stretches = _columns(run)
+    starts, strip = stretches["start"].to_numpy(), _mechanism_strip(run, stretches)
+    # A few examples that stray into another mechanism have no room for a name.
+    named = stretches[stretches["examples"] >= 0.25 * stretches.groupby("variant")["examples"].transform("sum")]
 
+    tallest = max(len(run.methods[name].circuits) for name in methods)
     traces: list[elements.Part] = []
     ticks: dict[float, str] = {}
-    headings, borders, top = [], [], 0.0
-    for name in dict.fromkeys((method, *beside)):
-        top += min(0.6 + len(run.methods[method].circuits) / 7, 1.6)  # room for the heading, in rows
+    headings, borders, top = [], [], _STRIP if strip else 0.0
+    for name in methods:
+        top += min(0.6 + tallest / 7, 1.4)  # room for the heading, in rows
         block, labels = _block(run, name, size, order, top)
         heading = f"<b>{style.escape(run.methods[name].label)}</b> at {size_label(size)} of edges"
         headings.append({"text": heading, "x": 0, "xref": "paper", "xanchor": "left", "y": top, "yanchor": "bottom"})
@@ -71,16 +115,16 @@ def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None
         traces,
         coloraxis={"colorscale": style.FAITHFULNESS_SCALE, "cmin": low, "cmax": high, "colorbar": bar},
         xaxis={
-            "tickvals": starts + (counts - 1) / 2,
-            "ticktext": [style.wrapped(name, 14, 4) for name in names],
-            "tickangle": 0 if len(names) <= 7 else None,
+            "tickvals": named["start"] + (named["examples"] - 1) / 2,
+            "ticktext": [style.wrapped(name, 14, 4) for name in named["variant"]],
+            "tickangle": 0 if len(named) <= 7 else None,
             "range": [-0.5, len(order) - 0.5],
             "showgrid": False,
         },
         yaxis={"tickvals": list(ticks), "ticktext": list(ticks.values()), "range": [top, 0], "showgrid": False}
         | {"fixedrange": True},
         annotations=[heading | {"showarrow": False} for heading in headings],
-        shapes=[border | {"line": {"color": "white", "width": 1.5}} for border in borders],
+        shapes=[border | {"line": {"color": "white", "width": 1.5}} for border in borders] + strip,
         barmode="overlay",
         showlegend=False,
         margin={"t": 8},

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure
+from circuit_core.figures.circuit_rows import CircuitRows
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.quantities import percent
@@ -29,11 +30,11 @@ def landing_map(run: Run, position: np.ndarray, cluster: int, unlike: bool) -> g
     return figure.update_layout(showlegend=True)
 
 
-def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> go.Figure:
-    """For each named circuit, a bar of each series: the first solid and the second striped."""
-    numbers, traces = list(range(len(names))), []
-    colours = [style.cluster_colour(number) for number in numbers]
-    for place, (label, values) in enumerate(series.items()):
+def trial_bars(rows: CircuitRows, series: Mapping[str, Sequence[float | None]]) -> go.Figure:
+    """For each circuit, a bar of each series [circuit]: the first solid and the second striped."""
+    traces = []
+    for place, (label, by_number) in enumerate(series.items()):
+        values = [by_number[number] for number in rows.numbers]
         pattern = {
             "shape": "/" if place else "",
             "fillmode": "overlay",
@@ -44,8 +45,10 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
         bars = {"type": "bar", "orientation": "h", "offsetgroup": label, "name": label, "legendgroup": label}
         texts = {"text": [percent(value) for value in values], "textposition": "outside", "cliponaxis": False}
         texts |= {"constraintext": "none", "hovertemplate": f"%{{x:.0%}}, {label}<extra></extra>", "showlegend": False}
-        marker = {"color": colours, "pattern": pattern, "line": {"width": 0}}
-        traces.append(bars | texts | {"x": values, "y": numbers, "customdata": numbers, "marker": marker})
+        marker = {"color": rows.colours, "pattern": pattern, "line": {"width": 0}}
+        traces.append(
+            bars | texts | {"x": values, "y": list(range(len(values))), "customdata": rows.numbers, "marker": marker}
+        )
         traces.append(bars | {"x": [None], "y": [0], "marker": marker | {"color": style.NEUTRAL}})
     known = [0, 1, *(value for values in series.values() for value in values if value is not None)]
     room = 0.24 * (max(known) - min(known))
@@ -53,11 +56,11 @@ def trial_bars(names: Sequence[str], series: Mapping[str, Sequence[float | None]
     return style.new_figure(
         traces,
         xaxis={"title": {"text": "Faithfulness on this pair"}, "tickformat": ".0%", "fixedrange": True, "range": span},
-        yaxis=elements.circuit_axis(names),
+        yaxis=rows.axis,
         shapes=[elements.FULL_MODEL_LINE | {"xref": "x", "yref": "paper", "x0": 1, "y0": 0}],
         legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "itemclick": False},
         bargap=0.25,
-        height=110 + 20 * (len(series) + 0.3) * len(names),
+        height=110 + 20 * (len(series) + 0.3) * len(rows.names),
     )
 
 

@@ -97,6 +97,11 @@ def translucent(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity:g})"
 
 
+def dot(colour: str) -> str:
+    """For a label."""
+    return f'<span style="color:{colour}">●</span>'
+
+
 def escape(text: object) -> str:
     """Text that Plotly shows as typed: never as a tag, as TeX or as a hover template's field."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.analysis.features import neighbours, points_of, reduction_kind
-from circuit_core.analysis.measures import per_example_faithfulness, why_no_gap
+from circuit_core.analysis.measures import per_example_faithfulness, share_within, why_no_gap
+from circuit_core.queries.mechanisms import mechanism_names
 from circuit_core.queries.methods import size_of
 from circuit_core.queries.quantities import listed
 from circuit_core.queries.variants import variant_labels
@@ -39,10 +40,21 @@ def seen_held_out(run: Run) -> int:
     return int(prompts.iloc[run.held_out].isin(set(prompts[run.examples["split"] == "train"])).sum())
 
 
+def routed_by_example(run: Run, method: str, size: float | None = None) -> np.ndarray:
+    """[held-out example]: its faithfulness under the circuit that it is routed to."""
+    route = run.array(f"route/{method}")
+    return example_faithfulness(run, method, size)[route, np.arange(len(route))]
+
+
+def routed_within(run: Run, method: str, size: float) -> float | None:
+    """The share of held-out examples that their routed circuit keeps close to the full model."""
+    return share_within(routed_by_example(run, method, size))
+
+
 def routed_faithfulness(run: Run) -> np.ndarray:
-    """[example]: under the circuit that it is routed to, at the headline size; NaN unless it is held out."""
-    values, route = np.full(len(run.examples), np.nan), run.array(f"route/{run.main_method}")
-    values[run.held_out] = example_faithfulness(run)[route, np.arange(len(route))]
+    """[example]: under its cluster's circuit, at the headline size; NaN unless it is held out."""
+    values = np.full(len(run.examples), np.nan)
+    values[run.held_out] = routed_by_example(run, run.main_method)
     return values
 
 
@@ -56,6 +68,8 @@ def example_table(run: Run, rows: np.ndarray, groups: np.ndarray | None = None) 
     examples = run.examples
     columns = {"Prompt": examples["clean"], "Answer": answer_lines(run), "Variant": variant_labels(run)}
     if isinstance(run.results, DcdResults):
+        if groups is None and "mechanism" in examples:
+            columns["Mechanism"] = np.array(mechanism_names(run), dtype=object)[examples["mechanism"]]
         columns["Cluster"] = [f"C{group + 1}" for group in (examples["cluster"] if groups is None else groups)]
         if groups is None:
             columns["Confidence"] = examples["confidence"]

@@ -36,13 +36,29 @@ def headline_sizes(run: Run, size: float | None = None) -> dict[str, float]:
     """
     size = size_of(run, size)
     size_by_method = {}
-    for method in (REFINED, run.main_method, "k-random", run.config.attribution.method):
+    for method in (MECHANISMS_REFINED, MECHANISMS, REFINED, run.main_method, "k-random", run.config.attribution.method):
         if method in run.methods and method in results_of(run, DcdResults).methods:
             sizes = run.methods[method].sizes
             size_by_method[method] = (
                 size if size in sizes else min(sizes, key=lambda other: abs(np.log(5 * other / size)))
             )
     return size_by_method
+
+
+def leading_method(run: Run) -> str:
+    """The method that pages open on: the mechanisms', where the run has them. It has every size."""
+    return MECHANISMS if MECHANISMS in run.methods else run.main_method
+
+
+def refined_of(run: Run, method: str) -> str | None:
+    """The method that refines this one's circuits, where the run has it."""
+    refined = {MECHANISMS: MECHANISMS_REFINED, run.main_method: REFINED}.get(method)
+    return refined if refined in run.methods else None
+
+
+def headline_method(run: Run) -> str:
+    """The leading method, refined if the run has that."""
+    return refined_of(run, leading_method(run)) or leading_method(run)
 
 
 def circuit_names(run: Run, method: str) -> list[str]:

@@ -19,6 +19,7 @@ from circuit_core.store.run import Run
 class Partition:
     labels: np.ndarray  # [example]: its cluster
     names: list[str]  # [cluster]
+    is_preview: bool = False  # its clusters are not the run's own
 
 
 def own_partition(run: Run) -> Partition:
@@ -36,4 +37,4 @@ def repartition(run: Run, algorithm: Algorithm, k: int) -> Partition:
     bits = run.array("bits") if dcd.distance == "jaccard" else None  # large, so only where needed
     labels = dcd.label_splits(features, bits, np.flatnonzero(run.examples["split"] == "train"))
     commonest = pd.crosstab(labels, variant_labels(run)).idxmax(axis=1)
-    return Partition(labels, [f"C{number + 1} · {name}" for number, name in commonest.items()])
+    return Partition(labels, [f"C{number + 1} · {name}" for number, name in commonest.items()], is_preview=True)

@@ -9,6 +9,7 @@ MEASURES = {
     "error": "Error",
     "kl": "KL",
 }
+WITHIN = "Within 10%"  # heads the share of examples that `share_within` gives
 AREAS = {"cpr": "CPR", "cmd": "CMD", "cmd_prime": "CMD′"}
 
 
@@ -37,6 +38,11 @@ def points(value: float | None, interval: tuple[float, float] | None = None) -> 
     """A difference of two percentages: `9 points (2 to 16)`."""
     text = percent(value, interval)
     return text.replace("%", " point" if text.lstrip("-").startswith("1%") else " points")
+
+
+def in_points(value: float | None, interval: tuple[float, float] | None = None) -> str:
+    """Like `points`, where a heading gives the unit: `9 (2 to 16)`."""
+    return percent(value, interval).replace("%", "")
 
 
 def decimal(value: float | None, interval: tuple[float, float] | None = None, digits: int = 2) -> str:

@@ -4,19 +4,29 @@ import csv
 import json
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from circuit_core.queries.circuits import measures
-from circuit_core.queries.examples import example_faithfulness
-from circuit_core.queries.methods import circuit_names
+from circuit_core.queries.examples import example_faithfulness, routed_within
+from circuit_core.queries.mechanisms import (
+    mechanism_names,
+    mechanism_notes,
+    mechanism_of,
+    mechanism_titles,
+    mechanisms_of,
+    opening_diagram,
+)
+from circuit_core.queries.methods import circuit_names, leading_method
 from circuit_core.queries.quantities import AREAS, MEASURES
 from circuit_core.queries.results import results_of
+from circuit_core.reports.rows import random_rival
 from circuit_core.schema.base import Result
 from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.mechanisms import Tree
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, Interval, MixtureResults
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
@@ -63,13 +73,16 @@ def _circuits(run: Run) -> Iterator[Row]:
 
 
 def _notes(run: Run) -> pd.DataFrame:
-    written = [*zip(cluster_names(run), cluster_notes(run), strict=True), *read_notes(run).nodes.items()]
+    written = [*zip(mechanism_names(run), mechanism_notes(run), strict=True)]
+    written += [*zip(cluster_names(run), cluster_notes(run), strict=True), *read_notes(run).nodes.items()]
     return pd.DataFrame([pair for pair in written if pair[1]], columns=["on", "note"])
 
 
 def _per_example(run: Run) -> pd.DataFrame:
-    """The main method at the headline size; empty where an example's faithfulness is undefined."""
-    table = pd.DataFrame(example_faithfulness(run).T, columns=run.methods[run.main_method].circuits)
+    """Under the main method's and the mechanisms' circuits at the headline size; empty where it is undefined."""
+    methods = dict.fromkeys((run.main_method, leading_method(run)))
+    columns = [label for method in methods for label in run.methods[method].circuits]
+    table = pd.DataFrame(np.concatenate([example_faithfulness(run, method) for method in methods]).T, columns=columns)
     table.index = pd.Index(run.held_out, name="row")
     return table.add_prefix("under ").reset_index()
 
@@ -80,6 +93,9 @@ def _methods(run: Run, results: DcdResults) -> Iterator[Row]:
             row: Row = {"method": method, "size": size}
             for measure in MEASURES:
                 row |= _estimate(measure, *result.estimate(measure, at))
+            rival = random_rival(run, results.methods, method)
+            row["k_random_best_of_k"] = rival.best_of_k[at] if rival else None
+            row["within_10_percent"] = None if result.routed[at] is None else routed_within(run, method, size)
             yield row | {"withheld": result.reason(at)}
 
 
@@ -93,9 +109,33 @@ def _areas(results: DcdResults) -> Iterator[Row]:
 
 def _clusters(run: Run, results: DcdResults) -> Iterator[Row]:
     fields = {"n_train", "n_held_out", "composition", "typical", "borderline", "stability", "circuit_stability"}
-    for cluster, name, note in zip(results.clusters, cluster_names(run), cluster_notes(run), strict=True):
+    for number, (name, note) in enumerate(zip(cluster_names(run), cluster_notes(run), strict=True)):
+        cluster = results.clusters[number]
         row = {"cluster": cluster.label, "name": name, "note": note} | cluster.model_dump(include=fields)
+        if (mechanism := mechanism_of(run, number)) is not None:
+            row["mechanism"] = results.mechanisms[mechanism].label
         yield row | (_flat(cluster.smallest, "smallest_") if cluster.smallest else {})
+
+
+def _mechanisms(run: Run, results: DcdResults) -> Iterator[Row]:
+    for number, (title, note) in enumerate(zip(mechanism_titles(run), mechanism_notes(run), strict=True)):
+        mechanism = results.mechanisms[number]
+        row = {"mechanism": mechanism.label, "name": title, "note": note}
+        row |= {"clusters": [results.clusters[cluster].label for cluster in mechanism.clusters]}
+        row |= mechanism.model_dump(include={"n_train", "n_held_out", "composition"})
+        yield row | _flat(opening_diagram(run, number), "diagram_")
+
+
+def _splits(results: DcdResults, tree: Tree) -> Iterator[Row]:
+    for split in reversed(tree.splits):
+        row = split.model_dump(include={"divides", "outcome", "by_prompt", "more_examples", "reason"})
+        for place, (side, clusters) in enumerate({"left": split.left, "right": split.right}.items()):
+            row[side] = [results.clusters[cluster].label for cluster in clusters]
+            row[f"{side}_examples"] = split.examples[place]
+            row[f"{side}_advantage"] = split.advantages[place] if split.advantages else None
+        row |= _estimate("separation", split.separation, split.interval) | {"margin": tree.margin}
+        by_size = {f"separation_at_{edges}": value for edges, value in zip_longest(tree.edges, split.by_size)}
+        yield {"left": row["left"], "right": row["right"]} | row | by_size
 
 
 def dcd_tables(run: Run) -> dict[str, list[Row]]:
@@ -105,6 +145,8 @@ def dcd_tables(run: Run) -> dict[str, list[Row]]:
         return _flat(pair) | {"a": results.clusters[pair.a].label, "b": results.clusters[pair.b].label}
 
     return {
+        "mechanisms": list(_mechanisms(run, results)),
+        "splits": list(_splits(results, results.tree)) if results.tree else [],
         "methods": list(_methods(run, results)),
         "areas": list(_areas(results)),
         "clusters": list(_clusters(run, results)),
@@ -160,6 +202,9 @@ def run_tables(run: Run) -> dict[str, pd.DataFrame]:
         labels = np.array([cluster.label for cluster in results.clusters])
         examples = examples.assign(**{name: labels[examples[name]] for name in ("cluster", "prompt_cluster")})
         examples["cluster_name"] = np.array(cluster_names(run))[run.examples["cluster"]]
+    if mechanisms := mechanisms_of(run):
+        examples["mechanism"] = np.array([one.label for one in mechanisms])[run.examples["mechanism"]]
+        examples["mechanism_name"] = np.array(mechanism_names(run))[run.examples["mechanism"]]
     rows = dict(KINDS[run.config.kind].tables(run))
     rows |= {"accuracy": [_flat(row) for row in results.accuracy], "circuits": list(_circuits(run))}
     tables = {name: pd.DataFrame(listed) for name, listed in rows.items()}

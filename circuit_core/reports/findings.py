@@ -1,10 +1,14 @@
 """A run's finding in plain words, put together from its numbers. The sentences are raw text."""
 
+import numpy as np
+
+from circuit_core.analysis.measures import CLOSE, share_within
 from circuit_core.queries.cross_dataset import cross_at, largest_drop
-from circuit_core.queries.examples import seen_held_out
-from circuit_core.queries.methods import REFINED, headline_sizes
-from circuit_core.queries.quantities import decimal, percent, size_label
+from circuit_core.queries.examples import routed_by_example, seen_held_out
+from circuit_core.queries.methods import REFINED, headline_method, headline_sizes
+from circuit_core.queries.quantities import counted, decimal, percent, size_label
 from circuit_core.queries.results import results_of
+from circuit_core.queries.tree import verdict_of
 from circuit_core.queries.variants import LOW_MARK, low_datasets, variant_in
 from circuit_core.reports import withheld
 from circuit_core.schema.kinds import KINDS
@@ -36,24 +40,64 @@ def low_accuracy(run: Run) -> str:
 
 
 def dcd_finding(run: Run) -> list[str]:
-    results, sizes = results_of(run, DcdResults), headline_sizes(run)
-    routed = {name: results.methods[name].routed[results.sizes.index(at)] for name, at in sizes.items()}
-    size, kept, single = size_label(results.size), routed[run.main_method], routed.get(run.config.attribution.method)
-    main = "All examples form one cluster." if results.k == 1 else f"The examples fall into {results.k} clusters."
+    """The verdict on mechanisms leads. A run without mechanisms leads with its clusters."""
+    results, verdict = results_of(run, DcdResults), verdict_of(run)
+    clusters = "All examples form one cluster." if results.k == 1 else f"The examples fall into {results.k} clusters."
+    whose = "the measured examples" if seen_held_out(run) else "unseen examples"
     if reason := results.methods[run.main_method].reason(results.sizes.index(results.size)):
-        sentences = [f"There is no faithfulness to report at {size} of the edges: {reason}.", main]
-    elif results.k == 1:
-        sentences = [f"{main} Its circuit of {size} of the edges keeps {percent(kept)} of the model's behaviour."]
+        sentences = [f"There is no faithfulness to report at {size_label(results.size)} of the edges: {reason}."]
+        sentences += [] if results.mechanisms else [clusters]
+    elif results.mechanisms:
+        paper = (
+            f"The paper's method, with {counted(results.k, 'cluster')} and {size_label(results.size)} for each, keeps"
+        )
+        sentences = [*_mechanisms_keep(run, whose), f"{paper} {_kept(run, run.main_method)}{_against_one(run)}."]
     else:
-        whose = "the measured" if seen_held_out(run) else "unseen"
-        against = "" if single is None else f", against {percent(single)} with one circuit for all"
-        sentences = [
-            f"{main} With a circuit of {size} of the edges for each, {whose} examples keep {percent(kept)} of the "
-            f"model's behaviour{against}."
-        ]
-    if routed.get(REFINED) is not None:
-        sentences.append(f"Refined circuits keep {percent(routed[REFINED])} with {size_label(sizes[REFINED])}.")
-    return sentences + ([results.checks.verdict.summary] if results.checks else [])
+        size, kept = size_label(results.size), f"{_kept(run, run.main_method)} of the model's behaviour"
+        main = f"With a circuit of {size} of the edges for each, {whose} keep {kept}{_against_one(run)}."
+        main = f"Its circuit of {size} of the edges keeps {kept}." if results.k == 1 else main
+        sentences = [f"{clusters} {main}", *_spread(run, run.main_method)]
+    if results.mechanisms:
+        return verdict + sentences
+    if refined := _kept(run, REFINED):
+        with_size = f"Refined circuits keep {refined} with {size_label(headline_sizes(run)[REFINED])}."
+        sentences.append(" ".join([with_size, *_spread(run, REFINED)]))
+    return sentences + verdict
+
+
+def _kept(run: Run, method: str) -> str:
+    """A method's routed faithfulness at the size that it is headlined at; empty where it has none."""
+    results, size = results_of(run, DcdResults), headline_sizes(run).get(method)
+    value = None if size is None else results.methods[method].routed[results.sizes.index(size)]
+    return "" if value is None else percent(value)
+
+
+def _against_one(run: Run) -> str:
+    single = _kept(run, run.config.attribution.method)
+    return f", against {single} with one circuit for all" if single and results_of(run, DcdResults).k > 1 else ""
+
+
+def _mechanisms_keep(run: Run, whose: str) -> list[str]:
+    method = headline_method(run)
+    if not (kept := _kept(run, method)):
+        return []
+    circuit = "a refined circuit" if run.methods[method].per_size else "a circuit"
+    each = " for each mechanism" if len(run.methods[method].circuits) > 1 else ""
+    size = size_label(headline_sizes(run)[method])
+    main = f"With {circuit} of {size} of the edges{each}, {whose} keep {kept} of the model's behaviour."
+    return [" ".join([main, *_spread(run, method)])]
+
+
+def _spread(run: Run, method: str) -> list[str]:
+    """What a method's mean hides."""
+    per_example = routed_by_example(run, method, headline_sizes(run)[method])
+    if (within := share_within(per_example)) is None:
+        return []
+    low, high = map(percent, np.nanquantile(per_example, [0.25, 0.75]))
+    return [
+        f"One by one, {percent(within)} are within {percent(CLOSE)} of the full model, "
+        f"and the middle half keep {low} to {high}."
+    ]
 
 
 def cross_dataset_finding(run: Run) -> list[str]:

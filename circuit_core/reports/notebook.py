@@ -14,6 +14,7 @@ from circuit_core.figures.drawing.edge_choice import strongest_connected
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.reports.findings import finding, low_accuracy
+from circuit_core.reports.mechanism_rows import mechanism_table
 from circuit_core.store.run import Run
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def _run(run: Run) -> str:
         "Found on (examples)": found.examples,
         f"Edges at {size_label(size)}": [f"{len(run.circuit(number)):,}" for number in range(len(found.circuits))],
     }
-    return _block(f"{run.name} · {run.manifest.model.name}", [*finding(run), low_accuracy(run)], pd.DataFrame(table))
+    shown = pd.DataFrame(mechanism_table(run) or table)
+    return _block(f"{run.name} · {run.manifest.model.name}", [*finding(run), low_accuracy(run)], shown)
 
 
 def _evaluation(result: "EvaluationResult") -> str:

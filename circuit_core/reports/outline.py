@@ -12,24 +12,31 @@ from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_source import colour_of, picture, stored
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
+from circuit_core.figures.group_colours import mechanism_colour
 from circuit_core.figures.head_map import head_map
 from circuit_core.figures.head_tags import behaviour_tags
+from circuit_core.figures.mechanism_tree import mechanism_tree, tree_key
 from circuit_core.queries.circuits import NamedCircuit, cluster_of
 from circuit_core.queries.cross_dataset import largest_drop
 from circuit_core.queries.examples import example_table
-from circuit_core.queries.methods import REFINED
+from circuit_core.queries.mechanisms import cluster_order, mechanism_names, mechanism_notes, typical_rows
+from circuit_core.queries.methods import REFINED, headline_method
 from circuit_core.queries.quantities import MEASURES, size_label
 from circuit_core.queries.results import results_of
+from circuit_core.queries.tree import tree_of
 from circuit_core.reports import circuit_tables, findings, score_tables, withheld
 from circuit_core.reports.circuit_tables import whole_circuit
+from circuit_core.reports.mechanism_rows import SPLIT_KEY, mechanism_table, split_table
 from circuit_core.reports.published_tables import against_published
 from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.schema.results import CrossDatasetResults, DcdResults, MixtureResults
 from circuit_core.store.notes import cluster_names, cluster_notes, read_notes
 from circuit_core.store.run import Run
 
 WIDTH = 1120  # of a figure, in pixels
+_MAP_KEY = "Each point is an example. Distances on the map are only a guide."
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,9 @@ def _faithfulness(run: Run, results: DcdResults) -> Chapter:
     items = [_not_reported(withheld.of_methods(run, results.methods, results.sizes, results.size))]
     if not main.reason(at):
         items += [
-            Item("headline", "Routed: each example gets one circuit, chosen unseen.", method_charts.headline_bars(run)),
+            Item("headline", method_charts.HEADLINE_KEY, method_charts.headline_bars(run)),
             Item("heatmap", f"Each circuit on each held-out example, at {size}.", faithfulness_heatmap(run)),
-            Item("circuits", "Each circuit on the examples routed to it.", score_tables.circuit_table(run)),
+            Item("circuits", "Each cluster's circuit on the examples routed to it.", score_tables.circuit_table(run)),
             _not_reported(withheld.of_circuits(cluster_names(run), main, at)),
         ]
     if any(value is not None for value in main.routed):
@@ -75,18 +82,49 @@ def _faithfulness(run: Run, results: DcdResults) -> Chapter:
             if measure != "routed_by_prompt"
         ]
     items += [
-        Item("methods", "Every method, with 95% intervals.", score_tables.method_table(run)),
-        Item("areas", "The paper's areas under best-of-K, over all sizes.", score_tables.area_table(run)),
+        Item(
+            "methods", f"Every method, with 95% intervals. {score_tables.BEST_OF_K_KEY}", score_tables.method_table(run)
+        ),
+        Item("areas", score_tables.AREA_KEY, score_tables.area_table(run)),
     ]
     return Chapter("Faithfulness", items)
 
 
+def _published(run: Run, method: str, number: int) -> list[Item]:
+    known = against_published(run, method, number)
+    return [Item("published", f"{known.title}. {known.how_to_read}", known.table)] if known else []
+
+
+def _typical(run: Run, rows: list[int]) -> Item:
+    return Item(
+        "typical", "Typical examples.", example_table(run, np.array(rows, dtype=int))[["Prompt", "Answer", "Variant"]]
+    )
+
+
+def _mechanisms(run: Run) -> Iterator[Chapter]:
+    items = [Item("mechanisms", "Faithfulness is on each one's held-out examples.", pd.DataFrame(mechanism_table(run)))]
+    if tree_of(run).splits:
+        items.append(Item("tree", tree_key(run), mechanism_tree(run)))
+        items.append(Item("splits", SPLIT_KEY, pd.DataFrame(split_table(run))))
+    yield Chapter("Mechanisms", [*items, Item("mechanism-map", _MAP_KEY, cluster_map(run))])
+    for number, (name, note) in enumerate(zip(mechanism_names(run), mechanism_notes(run), strict=True)):
+        shown = stored(run, number, headline_method(run))
+        items = [
+            Item(f"mechanism-{number + 1}", whole_circuit(run, shown), _picture(run, shown)),
+            _typical(run, typical_rows(run, number)),
+            *_published(run, MECHANISMS, number),
+        ]
+        yield Chapter(name, items, mechanism_colour(number), note)
+
+
 def dcd_chapters(run: Run) -> Iterator[Chapter]:
     results = results_of(run, DcdResults)
+    if results.mechanisms:
+        yield from _mechanisms(run)
     yield Chapter(
         "Clusters",
         [
-            Item("map", "Each point is an example. Distances on the map are only a guide.", cluster_map(run)),
+            Item("map", _MAP_KEY, cluster_map(run, "cluster")),
             Item("composition", "Each cluster's training examples, by variant.", cluster_charts.composition(run)),
             Item("k-curves", "How each criterion scores each number of clusters.", cluster_charts.k_curves(run)),
         ],
@@ -96,10 +134,11 @@ def dcd_chapters(run: Run) -> Iterator[Chapter]:
     if results.k > 1:
         pairs.append(Item("overlap", "How many edges two circuits share.", circuit_pairs.overlap_figure(run)))
     if results.checks:
-        pairs.append(Item("stability", results.checks.verdict.summary, stability_table(run)))
+        pairs.append(
+            Item("stability", "Mean Jaccard overlap with resampled clusters and circuits.", stability_table(run))
+        )
     if results.checks and results.k > 1:
-        lead = "The points by which each cluster's circuit errs less than another, on its own held-out examples."
-        pairs.append(Item("separation", lead, cluster_charts.separation(run)))
+        pairs.append(Item("separation", cluster_charts.separation_key(run), cluster_charts.separation(run)))
     if pairs:
         yield Chapter("Are the clusters distinct?", pairs)
 
@@ -147,20 +186,15 @@ def _circuit(run: Run, number: int) -> Chapter:
     sizes = f"Faithfulness of the whole circuit at each size. {circuit_tables.smallest_words(cluster)}"
     items.append(Item("sizes", sizes, circuit_tables.size_table(run, shown)))
     if cluster:
-        typical = example_table(run, np.array(cluster.typical, dtype=int))[["Prompt", "Answer", "Variant"]]
-        items += [
-            Item(f"{stem}-heads", "", head_map(shown, height=440)),
-            Item("typical", "Typical examples.", typical),
-        ]
-        if known := against_published(run, run.main_method, number):
-            items.append(Item("published", f"{known.title}. {known.how_to_read}", known.table))
+        items += [Item(f"{stem}-heads", "", head_map(shown, height=440)), _typical(run, cluster.typical)]
+        items += _published(run, run.main_method, number)
     return Chapter(shown.name, items, colour_of(shown), cluster_notes(run)[number])
 
 
 def outline(run: Run) -> Iterator[Chapter]:
     """The study's own chapters, then one for each circuit of the main method, the user's notes and the accuracy."""
     yield from KINDS[run.config.kind].chapters(run)
-    for number in range(len(run.methods[run.main_method].circuits)):
+    for number in cluster_order(run):
         yield _circuit(run, number)
     if notes := read_notes(run).nodes:
         yield Chapter("Notes on nodes", [Item("notes", "", pd.DataFrame(notes.items(), columns=["Node", "Note"]))])

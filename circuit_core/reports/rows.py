@@ -1,8 +1,9 @@
 """Rows of text that the terminal, the app and the report share. It imports little, so that a summary prints at once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from circuit_core.queries.quantities import AREAS, MEASURES, decimal, percent, points
+from circuit_core.queries.methods import numbered_as_mechanisms
+from circuit_core.queries.quantities import AREAS, MEASURES, WITHIN, decimal, percent, points
 from circuit_core.schema.results import Accuracy, AxisSummary, MethodResult
 from circuit_core.store.run import Run
 
@@ -16,25 +17,46 @@ def measure_text(result: MethodResult, measure: str, at: int) -> str:
     return percent(*result.estimate(measure, at))
 
 
-def method_rows(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float], size: float) -> list[Row]:
-    """The methods that have a faithfulness at `size`."""
-    at = sizes.index(size)
-    return [
-        {"Method": run.methods[name].label}
-        | {title: measure_text(result, measure, at) for measure, title in MEASURES.items()}
-        for name, result in methods.items()
-        if result.routed[at] is not None
-    ]
+def random_rival(run: Run, methods: Mapping[str, MethodResult], method: str) -> MethodResult | None:
+    """K-Random's results, refined if the method is. Best-of-K rises with K alone, so it needs them beside it."""
+    return methods.get("k-random-refined" if run.methods[method].per_size else "k-random")
+
+
+def random_best_of_k(run: Run, methods: Mapping[str, MethodResult], method: str, at: int) -> str:
+    rival = random_rival(run, methods, method)
+    return "not measured" if rival is None or rival.best_of_k[at] is None else percent(rival.best_of_k[at])
+
+
+def method_row(run: Run, methods: Mapping[str, MethodResult], method: str, at: int, within: float | None) -> Row:
+    """At the size numbered `at`. `within` is the share of examples that are close to the full model."""
+    cells = {measure: measure_text(methods[method], measure, at) for measure in MEASURES}
+    return {
+        "Method": run.methods[method].label,
+        "Routed faithfulness": cells["routed"],
+        WITHIN: percent(within),
+        "Routed by prompt": cells["routed_by_prompt"],
+        "Error": cells["error"],
+        "KL": cells["kl"],
+        "Best-of-K": cells["best_of_k"],
+        "K-Random's best-of-K": random_best_of_k(run, methods, method, at),
+    }
+
+
+def in_reading_order(methods: Iterable[str]) -> list[str]:
+    """The mechanisms' first."""
+    return sorted(methods, key=lambda method: not numbered_as_mechanisms(method))
 
 
 def area_rows(run: Run, methods: Mapping[str, MethodResult]) -> list[Row]:
-    """CPR, CMD and CMD′, which sum best-of-K over all sizes as the paper does."""
-    return [
-        {"Method": run.methods[name].label}
+    """CPR, CMD and CMD′, which sum best-of-K over all sizes as the paper does. K-Random's row comes first."""
+    rows: dict[str, Row] = {
+        name: {"Method": run.methods[name].label}
         | {title: decimal(getattr(result, area), result.area_intervals.get(area), 3) for area, title in AREAS.items()}
-        for name, result in methods.items()
-        if result.cpr is not None
-    ]
+        for name in in_reading_order(methods)
+        if (result := methods[name]).cpr is not None
+    }
+    unmeasured: Row = {"Method": "K-Random"} | dict.fromkeys(AREAS.values(), "not measured")
+    return [rows.pop("k-random", unmeasured), *rows.values()] if rows else []
 
 
 def accuracy_cells(row: Accuracy) -> Row:

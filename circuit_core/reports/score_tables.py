@@ -3,6 +3,8 @@
 import pandas as pd
 
 from circuit_core.analysis.measures import FEWEST_EXAMPLES
+from circuit_core.queries.examples import routed_within
+from circuit_core.queries.mechanisms import cluster_order, mechanisms_of
 from circuit_core.queries.methods import REFINED, headline_sizes, size_of
 from circuit_core.queries.quantities import percent, size_label
 from circuit_core.queries.results import checks_of, results_of
@@ -16,6 +18,13 @@ ACCURACY_KEY = (
     "Accuracy is how often the answer beats the wrong one; top-1, how often it beats every token. "
     "Brackets hold 95% intervals."
 )
+BEST_OF_K_KEY = (
+    "Best-of-K is the paper's upper bound: each example's best circuit in hindsight. K-Random, which has a circuit for "
+    "each of as many random groups as there are clusters, shows how far hindsight alone goes."
+)
+AREA_KEY = (
+    "The paper's areas under best-of-K. CPR should be high, CMD and CMD′ low; K-Random's are what chance reaches."
+)
 
 
 def measured(run: Run, method: str, measure: str, size: float) -> str:
@@ -27,14 +36,15 @@ def measured(run: Run, method: str, measure: str, size: float) -> str:
 def method_table(run: Run, size: float | None = None) -> pd.DataFrame:
     """Every method at `size`. Refined circuits and their controls follow the first, at each of their own sizes."""
     size, results = size_of(run, size), results_of(run, DcdResults)
-    usual = [(name, size) for name in results.methods if not run.methods[name].per_size]
-    refined = [(name, at) for name in results.methods if run.methods[name].per_size for at in run.methods[name].sizes]
+    names = rows.in_reading_order(results.methods)
+    usual = [(name, size) for name in names if not run.methods[name].per_size]
+    refined = [(name, at) for name in names if run.methods[name].per_size for at in run.methods[name].sizes]
     return pd.DataFrame(
-        {"Method": row["Method"], "Circuits": len(run.methods[name].circuits)}
+        {"Method": run.methods[name].label, "Circuits": len(run.methods[name].circuits)}
         | {"Edges": f"union of {size_label(at)}" if name == "single-refined-union" else size_label(at)}
-        | row
+        | rows.method_row(run, results.methods, name, results.sizes.index(at), routed_within(run, name, at))
         for name, at in usual[:1] + refined + usual[1:]
-        for row in rows.method_rows(run, {name: results.methods[name]}, results.sizes, at)
+        if results.methods[name].routed[results.sizes.index(at)] is not None
     )
 
 
@@ -56,7 +66,15 @@ def circuit_table(run: Run, size: float | None = None) -> pd.DataFrame:
             f"{found.edges:,} edges ({percent(found.faithfulness)} held out)" if (found := cluster.smallest) else "–"
             for cluster in results.clusters
         ]
-    return table
+    return _by_mechanism(run, table)
+
+
+def _by_mechanism(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row for each cluster, grouped by mechanism where the run has them."""
+    if mechanisms := mechanisms_of(run):
+        labels = {cluster: one.label for one in mechanisms for cluster in one.clusters}
+        table.insert(1, "Mechanism", table.index.map(labels))
+    return table.iloc[cluster_order(run)]
 
 
 def accuracy_table(run: Run) -> pd.DataFrame:
@@ -71,19 +89,21 @@ def axis_table(run: Run) -> pd.DataFrame:
 
 
 def stability_table(run: Run) -> pd.DataFrame:
-    """Jaccard overlaps under resampling, and the clusters that each cannot be told from."""
-    clusters, mechanisms = results_of(run, DcdResults).clusters, checks_of(run).verdict.mechanisms
-    judged = [[one for one in group if clusters[one].n_held_out >= FEWEST_EXAMPLES] for group in mechanisms]
-    alike = {
-        one: ", ".join(clusters[other].label for other in group if other != one) or "–"
-        for group in judged
-        for one in group
-    }
-    return pd.DataFrame(
+    """Jaccard overlaps under resampling. A run of format 1 adds the clusters that each could not be told from."""
+    clusters, groups = results_of(run, DcdResults).clusters, checks_of(run).verdict.mechanisms
+    table = pd.DataFrame(
         {
             "Cluster": cluster_names(run),
             "Members stable": [percent(cluster.stability) for cluster in clusters],
             "Circuit stable": [percent(cluster.circuit_stability) for cluster in clusters],
-            "Same mechanism as": [alike.get(number, "too few to judge") for number in range(len(clusters))],
         }
     )
+    if not mechanisms_of(run):
+        judged = [[one for one in group if clusters[one].n_held_out >= FEWEST_EXAMPLES] for group in groups]
+        alike = {
+            one: ", ".join(clusters[other].label for other in group if other != one) or "–"
+            for group in judged
+            for one in group
+        }
+        table["Same mechanism as"] = [alike.get(number, "too few to judge") for number in range(len(clusters))]
+    return _by_mechanism(run, table)

@@ -1,18 +1,26 @@
 """Results as text for a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from circuit_core.queries.quantities import counted, decimal, percent, size_label
+from circuit_core.queries.examples import routed_within
+from circuit_core.queries.mechanisms import cluster_order, mechanism_names, mechanisms_of
+from circuit_core.queries.quantities import counted, decimal, percent, points, size_label
 from circuit_core.queries.results import results_of
+from circuit_core.queries.tree import tree_of
 from circuit_core.queries.variants import variant_name
 from circuit_core.reports import withheld
 from circuit_core.reports.answers import answer_lines
-from circuit_core.reports.rows import Row, accuracy_cells, area_rows, axis_rows, method_rows
+from circuit_core.reports.findings import finding
+from circuit_core.reports.mechanism_rows import mechanism_table, split_table
+from circuit_core.reports.published_tables import against_published
+from circuit_core.reports.rows import Row, accuracy_cells, area_rows, axis_rows, in_reading_order, method_row
 from circuit_core.schema.kinds import KINDS
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.schema.results import Applied, CrossDatasetResults, DcdResults, MethodResult, MixtureResults
 from circuit_core.store.library import Entry
 from circuit_core.store.notes import cluster_names
@@ -79,31 +87,45 @@ def print_summary(run: Run) -> None:
         _paragraphs(kind.finding(run))
 
 
-def _print_methods(run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float]) -> None:
+def _print_methods(
+    run: Run, methods: Mapping[str, MethodResult], sizes: Sequence[float], within: Callable[[str, float], float | None]
+) -> None:
     for size in sorted({run.config.circuits.size, *run.config.refinement.sizes}, reverse=True):
-        _rows(f"Faithfulness at {size_label(size)} of edges", method_rows(run, methods, sizes, size))
+        at = sizes.index(size)
+        known = [name for name in in_reading_order(methods) if methods[name].routed[at] is not None]
+        rows = [method_row(run, methods, name, at, within(name, size)) for name in known]
+        _rows(f"Faithfulness at {size_label(size)} of edges", rows)
         _paragraphs(withheld.of_methods(run, methods, sizes, size))
 
 
+def _print_mechanisms(run: Run) -> None:
+    _rows("Mechanisms, with faithfulness on their own held-out examples", mechanism_table(run))
+    _rows(f"Splits, in points of error; the margin is {points(tree_of(run).margin)}", split_table(run))
+    for number in range(len(mechanisms_of(run))):
+        if known := against_published(run, MECHANISMS, number):
+            _table(known.title, list(known.table), known.table.itertuples(index=False))
+
+
 def print_dcd(run: Run) -> None:
-    results = results_of(run, DcdResults)
+    results, names = results_of(run, DcdResults), cluster_names(run)
+    print("", *finding(run), sep="\n")
+    if results.mechanisms:
+        _print_mechanisms(run)
     rows = [
         (
-            name,
+            names[number],
             cluster.n_train,
             ", ".join(f"{variant} {count}" for variant, count in list(cluster.composition.items())[:3]),
             decimal(cluster.stability),
             f"{cluster.smallest.edges:,}" if cluster.smallest else "-",
         )
-        for name, cluster in zip(cluster_names(run), results.clusters, strict=True)
+        for number, cluster in ((number, results.clusters[number]) for number in cluster_order(run))
     ]
     header = ["cluster", "train", "mostly", "stability", f"edges for {run.config.checks.target:.0%}"]
-    _table(f"{results.k} clusters", header, rows)
+    _table(counted(results.k, "cluster"), header, rows)
     chosen = results.clusterings[results.primary].curves.chosen
     print("K by each criterion: " + ", ".join(f"{name} {k}" for name, k in chosen.items()))
-    if results.checks:
-        print(results.checks.verdict.summary)
-    _print_methods(run, results.methods, results.sizes)
+    _print_methods(run, results.methods, results.sizes, partial(routed_within, run))
     _rows("Areas over the ten sizes, of best-of-K", area_rows(run, results.methods))
 
 
@@ -148,19 +170,33 @@ def print_mixture(run: Run) -> None:
 
 
 def print_applied(run: Run, applied: Applied) -> None:
-    names, unseen = cluster_names(run), sum(sum(group.clusters) for group in applied.groups)
+    unseen = sum(sum(group.clusters) for group in applied.groups)
     print(f"Measured on {counted(unseen, 'example')} that the run has not seen. Brackets are 95% intervals.")
     if applied.already_seen:
         print(f"Left out: {applied.already_seen:,} more, whose prompts the run trained or validated on.")
-    rows = [
-        (
-            group.variant,
-            sum(group.clusters),
-            f"{group.unlike:.0%}",
-            f"{group.prompt_unlike:.0%}",
-            ", ".join(f"{names[i]} ({count})" for i, count in enumerate(group.clusters) if count),
-        )
+
+    def tally(names: Sequence[str], counts: Sequence[int]) -> str:
+        return ", ".join(f"{name} ({count})" for name, count in zip(names, counts, strict=True) if count)
+
+    mechanisms = mechanism_names(run)
+    names = run.methods[run.main_method].circuits if mechanisms else cluster_names(run)
+    rows: list[Row] = [
+        {"variant": group.variant, "examples": sum(group.clusters)}
+        | {"unlike any cluster": percent(group.unlike), "by prompt": percent(group.prompt_unlike)}
+        | ({"mechanism": tally(mechanisms, group.mechanisms)} if mechanisms else {})
+        | {"nearest cluster": tally(names, group.clusters)}
         for group in applied.groups
     ]
-    _table("Routing", ["variant", "examples", "unlike any cluster", "by prompt", "nearest cluster"], rows)
-    _print_methods(run, applied.methods, applied.sizes)
+    _rows("Routing", rows)
+    _print_methods(
+        run, applied.methods, applied.sizes, lambda name, size: applied.within[name][applied.sizes.index(size)]
+    )
+    diagrams = list(zip(mechanisms, applied.diagrams, strict=True))
+    rows = [
+        {"Mechanism": name, "Edges": found.edges, "Faithfulness": percent(found.faithfulness, found.interval)}
+        | {"Error": decimal(found.error), "KL": decimal(found.kl, digits=3)}
+        for name, found in diagrams
+        if found.faithfulness is not None
+    ]
+    _rows("Each mechanism's diagram, on the examples routed to it", rows)
+    _paragraphs(withheld.sentences((f"for the diagram of {name}", found.withheld) for name, found in diagrams))

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from circuit_core.schema.base import Interval, Reason, Result
-from circuit_core.schema.diagrams import DiagramResult
+from circuit_core.schema.diagrams import DiagramResult, DiagramSize
 from circuit_core.schema.mechanisms import Conclusion, Mechanism, Tree
 
 PerSize = list[float | None]
@@ -251,6 +251,7 @@ class RoutedGroup(Result):
 
     variant: str
     clusters: list[int]  # how many to each
+    mechanisms: list[int]  # likewise; empty where the run has none
     unlike: float  # the shares flagged by each router
     prompt_unlike: float
 
@@ -262,3 +263,5 @@ class Applied(Result):
     groups: list[RoutedGroup]
     sizes: list[float]
     methods: dict[str, MethodResult]
+    within: dict[str, PerSize]  # by method: the share of examples within 10% of the full model
+    diagrams: list[DiagramSize]  # [mechanism]: the one that it opens with, on the examples routed to it

@@ -51,7 +51,7 @@ def find_diagram(
 
     result = DiagramResult(
         sizes=[
-            _measured(examples, group.held_out, *each)
+            measured_diagram(examples, group.held_out, *each)
             for each in zip(placed, validation, found.patched, found.kl, strict=True)
         ],
         opening=int(
@@ -75,7 +75,7 @@ def find_diagram(
     )
 
 
-def _measured(
+def measured_diagram(
     examples: Examples, rows: np.ndarray, placed: PlacedCircuit, validation: float, patched: np.ndarray, kl: np.ndarray
 ) -> DiagramSize:
     (clean, corrupted), edges = examples.ends(rows), len(placed.circuit)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.app_driver import serve
 from circuit_core.compute.jobs import list_jobs
+from circuit_core.queries.methods import leading_method
 from circuit_core.queries.quantities import percent
 from circuit_core.store.library import open_named
 from circuit_core.store.paths import HOME_VARIABLE
@@ -34,7 +35,7 @@ def test_map_to_cluster_to_circuit_to_node_to_example(tab, run):
     row = loneliest(run)
     example = run.examples.iloc[row]
     cluster = run.results.clusters[example.cluster]
-    tab.open("clusters")
+    tab.open("clusters", cluster="C1")
     plot = tab.plot("map").element_handle()
     tab.click_chart("map", example.x, example.y)
     assert plot.evaluate("(plot) => plot.isConnected"), "the map was redrawn, which loses its zoom"
@@ -60,10 +61,10 @@ def test_map_to_cluster_to_circuit_to_node_to_example(tab, run):
 
 def test_a_heatmap_cell_opens_its_example(tab, run):
     tab.open("faithfulness")
-    routed = run.results.methods[run.main_method].routed[run.results.sizes.index(run.results.size)]
+    routed = run.results.methods[leading_method(run)].routed[run.results.sizes.index(run.results.size)]
     expect(tab.page.locator(".stats b").first).to_have_text(percent(routed))
-    hover = tab.hover("heatmap", 17, 2)
-    tab.click_chart("heatmap", 17, 2)
+    hover = tab.hover("heatmap", 17, 4)
+    tab.click_chart("heatmap", 17, 4)
     example = run.examples.iloc[int(tab.query["example"])]
     assert tab.path == "example"
     assert example.clean.replace(" ", "") in hover.replace(" ", "")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.synthetic_run import synthetic_run
+from circuit_core.graph.graph import Graph
 from circuit_core.store.notes_files import notes_path
 
 MARKUP = "<b>$x$</b> *a* =1+1"
@@ -35,6 +36,10 @@ def test_every_view_of_a_run_with_one_cluster_and_no_checks(tab):
     expect(tab.page.get_by_test_id("stAlertContentWarning")).to_contain_text("under 70% accurate on v0")
     tab.page.get_by_text("Rows left out (1)").click()
     expect(tab.page.get_by_text(run.results.left_out[0])).to_be_visible()
+
+
+def test_every_view_of_a_run_with_one_mechanism_of_one_cluster(tab):
+    visit(tab, DCD_VIEWS, run=synthetic_run("odd/one-mechanism", 60, Graph(4, 4, 8), k=1, mechanisms=1).name)
 
 
 def test_the_other_views_of_the_shipped_runs(tab):

@@ -13,9 +13,10 @@ NAME = "<b>movers</b> $x$ *a* :smile: -> =1+1"
 
 
 def test_a_name_and_a_note_survive_a_restart_as_typed(new_tab, tmp_path):
+    label = "M2" if open_named("demo/all-tasks").results.mechanisms else "C2"
     with serve(tmp_path) as address:
         tab = new_tab(address)
-        tab.open("clusters", cluster="C2")
+        tab.open("clusters", cluster=label)
         tab.page.get_by_role("button", name="Name and note").click()
         tab.page.get_by_role("textbox", name="Name").fill(NAME)
         tab.after(lambda: tab.page.keyboard.press("Enter"))
@@ -24,11 +25,11 @@ def test_a_name_and_a_note_survive_a_restart_as_typed(new_tab, tmp_path):
     with serve(tmp_path) as address:
         tab = new_tab(address)
         tab.open()
-        card = tab.page.locator(".st-key-card-C2")
-        expect(card.locator("h3")).to_have_text(f"C2 · {NAME}")
+        card = tab.page.locator(f".st-key-card-{label}")
+        expect(card.locator("h3")).to_have_text(f"{label} · {NAME}")
         assert card.locator(".note").inner_text() == f"{NAME}\nsecond line"
         tab.click(card.get_by_role("link", name="Examples"))
-        expect(tab.plot("map").locator(".infolayer")).to_contain_text(f"C2 · {NAME[:21]}")
+        expect(tab.plot("map").locator(".infolayer")).to_contain_text(f"{label} · {NAME[:21]}")
 
 
 def save(tab, title):

@@ -11,6 +11,7 @@ from circuit_core.engine.evaluation import evaluate_pairs
 from circuit_core.graph.graph import Graph
 from circuit_core.graph.ladder import schedule, verdict_budgets
 from circuit_core.store.diagrams import Diagram
+from circuit_core.studies.dcd.apply import apply_run
 from circuit_core.studies.examples import Examples
 
 
@@ -56,6 +57,16 @@ def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(
         )
         reached = [size.validation >= 0.6 for size in diagram.result.sizes]
         assert diagram.result.opening == reached.index(True)
+
+    applied = apply_run(run)
+    assert np.sum([group.mechanisms for group in applied.groups], axis=0).tolist() == [
+        each.n_held_out for each in results.mechanisms
+    ]
+    kept = [each.faithfulness for each in results.mechanisms]
+    assert [each.faithfulness for each in applied.diagrams] == pytest.approx(kept, abs=1e-3)
+    for method, size in (("mechanisms", 0.05), ("mechanisms-refined", 0.1)):
+        at, stored = applied.sizes.index(size), results.methods[method].routed[results.sizes.index(size)]
+        assert applied.methods[method].routed[at] == pytest.approx(stored, abs=1e-3)
 
     # Test examples judge the grouping, and choose nothing.
     changed = data.assign(split=examples.split.tolist())

@@ -1,15 +1,19 @@
-"""Whether to believe a DCD run's clusters."""
+"""Whether to believe a DCD run's mechanisms and clusters."""
 
+import pandas as pd
 import streamlit as st
 
-from circuit_core.figures.cluster_charts import separation
+from circuit_core.figures.cluster_charts import separation, separation_key
+from circuit_core.figures.mechanism_tree import mechanism_tree, tree_key
 from circuit_core.queries.quantities import decimal, percent
 from circuit_core.queries.results import results_of
+from circuit_core.queries.tree import tree_of, verdict_of
+from circuit_core.reports.mechanism_rows import SPLIT_KEY, split_table
 from circuit_core.reports.score_tables import stability_table
 from circuit_core.schema.results import Checks, DcdResults
 from circuit_core.store.run import Run
-from pages.widgets.shell import panels, text
-from pages.widgets.shell.charts import chart
+from pages.widgets.shell import panels, text, view
+from pages.widgets.shell.charts import Point, chart
 
 
 def _confounds(checks: Checks) -> None:
@@ -28,23 +32,40 @@ def _soundness(results: DcdResults) -> None:
     )
 
 
+def tree_section(run: Run) -> None:
+    """Nothing for a run of one cluster."""
+
+    def open_cluster(point: Point) -> None:
+        if "customdata" in point:  # a split has none
+            view.go("clusters", cluster=view.label(run, point["customdata"]), example=None, rows=None)
+
+    if tree_of(run).splits:
+        panels.heading("Which splits are real?", f"{tree_key(run)} Click a cluster's dot to open it.")
+        chart(mechanism_tree(run), "tree", on_click=open_cluster, alt="The tree of mechanisms and clusters")
+
+
 def evidence_section(run: Run) -> None:
     results = results_of(run, DcdResults)
     if results.checks is None:
         st.info("This run skipped its checks. For a verdict, run its study with `enabled = true` under `[checks]`.")
         _soundness(results)
         return
-    verdict = results.checks.verdict
-    text.plain(verdict.summary, "lead")
+    main, *more = verdict_of(run)
+    text.plain(main, "lead")
+    if more:
+        text.plain(" ".join(more))
+    if results.tree and results.tree.splits:
+        tree_section(run)
+        panels.heading("Does it hold at every size?", f"{SPLIT_KEY} Validation examples chose the tree.")
+        with st.container(key="splits"):
+            panels.table(pd.DataFrame(split_table(run)))
+    elif not results.tree:
+        text.plain("This run stored a verdict from circuits of one size. Run its study again for mechanisms.", "muted")
     left, right = st.columns(2, gap="large")
     with left:
-        if verdict.separations:
-            panels.heading(
-                "Does each circuit win at home?",
-                "How many points lower its error is. ✓: the paired interval is above zero, and the lead beats the "
-                f"{round(100 * verdict.chance)} points that random partitions reach.",
-            )
-            chart(separation(run), "separation", alt="Each circuit's lead over each other one")
+        if results.checks.verdict.separations:
+            panels.heading("Does each cluster win at home?", separation_key(run))
+            chart(separation(run), "separation", alt="Each cluster's lead over each other one")
         _soundness(results)
     with right:
         panels.heading("Does it survive resampling?", "Mean Jaccard overlap with resampled clusters and circuits.")

@@ -6,13 +6,26 @@ A preview's clusters are not the run's, so its selection is the parameter `group
 import numpy as np
 import streamlit as st
 
-from circuit_core.figures.cluster_map import cluster_map
+from circuit_core.figures.cluster_map import GROUPINGS, cluster_map
+from circuit_core.figures.style import cluster_colour
 from circuit_core.queries.examples import search_examples
+from circuit_core.queries.mechanisms import (
+    cluster_order,
+    mechanism_names,
+    mechanism_of,
+    mechanism_rows,
+    mechanisms_of,
+    typical_rows,
+)
 from circuit_core.queries.partitions import Partition
 from circuit_core.queries.quantities import counted
 from circuit_core.queries.results import results_of
+from circuit_core.reports.published_tables import against_published
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.schema.results import DcdResults
+from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
+from pages.widgets.clusters.mechanism_panel import mechanism_panel
 from pages.widgets.clusters.panel import cluster_panel, quote, selection_panel
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import Point, chart
@@ -20,10 +33,37 @@ from pages.widgets.shell.examples import examples_table
 from pages.widgets.shell.page import presenting
 
 
-def select(cluster: int, preview: bool, **changes: object) -> None:
-    """A callback: shows one cluster on the map."""
-    selected = {"group": cluster + 1} if preview else {"cluster": f"C{cluster + 1}"}
+def select(label: str | int, **changes: object) -> None:
+    """A callback: shows a mechanism or a cluster on the map by its label, or a preview's cluster by its number."""
+    selected = {"cluster": label} if isinstance(label, str) else {"group": label + 1}
     view.update(**selected | {"example": None, "rows": None, "search": None, "section": None} | changes)
+
+
+def select_cluster(run: Run, partition: Partition, cluster: int, **changes: object) -> None:
+    select(int(cluster) if partition.is_preview else view.label(run, cluster), **changes)
+
+
+def names_a_cluster(run: Run) -> bool:
+    return view.get("cluster") in run.methods[run.main_method].circuits
+
+
+def _shown_mechanism(run: Run, partition: Partition, colour: str) -> int | None:
+    """Mechanisms lead, until the user asks for a cluster or for the clusters' colours."""
+    if partition.is_preview or names_a_cluster(run) or (colour == "cluster" and view.mechanism(run) is None):
+        return None
+    cluster = view.cluster(run)
+    return mechanism_of(run, cluster_order(run)[0] if cluster is None else cluster)
+
+
+def _picker(run: Run, shown: str) -> None:
+    """Each mechanism, with its clusters below it."""
+    names, clusters = {}, cluster_names(run)
+    for mechanism, name in zip(mechanisms_of(run), mechanism_names(run), strict=True):
+        names[mechanism.label] = name
+        names |= {view.label(run, cluster): f"\u2003{clusters[cluster]}" for cluster in mechanism.clusters}
+    if names:
+        looks = {"options": list(names), "format_func": names.get, "label_visibility": "collapsed"}
+        view.field(st.selectbox, "Mechanism or cluster", "cluster", shown, clears=["example"], **looks)
 
 
 def _picked(run: Run) -> tuple[np.ndarray, str] | None:
@@ -33,31 +73,44 @@ def _picked(run: Run) -> tuple[np.ndarray, str] | None:
     return (rows, "in the lasso") if len(rows := view.picked_rows(run)) else None
 
 
-def _members(run: Run, partition: Partition, cluster: int, preview: bool) -> np.ndarray:
+def _members(run: Run, partition: Partition, cluster: int) -> np.ndarray:
     """Typical examples first and borderline ones last."""
     rows = np.flatnonzero(partition.labels == cluster)
-    if preview:
+    if partition.is_preview:
         return rows
     described = results_of(run, DcdResults).clusters[cluster]
     rest = rows[~np.isin(rows, described.typical + described.borderline)]
     return np.array([*described.typical, *rest, *described.borderline[::-1]])
 
 
-def map_section(run: Run, partition: Partition, colour: str, preview: bool) -> None:
+def map_section(run: Run, partition: Partition, colour: str) -> None:
+    preview, mechanism = partition.is_preview, _shown_mechanism(run, partition, colour)
     chosen = view.number("group", 1, len(partition.names), 0) - 1 if preview else view.cluster(run)
     cluster, picked, example = max(chosen or 0, 0), _picked(run), view.example(run)
-    rows = picked[0] if picked else _members(run, partition, cluster, preview)
-    title = counted(len(rows), "example") + (f" {picked[1]}" if picked else f" in C{cluster + 1}")
+    label, rows = f"C{cluster + 1}", _members(run, partition, cluster)
+    if mechanism is not None:
+        label, rows, typical = (
+            mechanisms_of(run)[mechanism].label,
+            mechanism_rows(run, mechanism),
+            typical_rows(run, mechanism),
+        )
+        rows = np.array([*typical, *rows[~np.isin(rows, typical)]])
+    rows = picked[0] if picked else rows
+    title = counted(len(rows), "example") + (f" {picked[1]}" if picked else f" in {label}")
 
     def clicked(point: Point) -> None:
-        select(partition.labels[point["customdata"]], preview, example=point["customdata"])
+        row = point["customdata"]
+        if mechanism is None or colour == "cluster":
+            select_cluster(run, partition, partition.labels[row], example=row)
+        else:
+            select(mechanisms_of(run)[run.examples["mechanism"][row]].label, example=row)
 
     def lassoed(points: list[Point]) -> None:
         view.update(rows=view.pack_rows([point["customdata"] for point in points]), search=None, example=None)
 
     left, right = st.columns([5, 3], gap="medium")
     with left:
-        lit = rows if picked or (chosen == cluster and colour == "cluster") else None
+        lit = rows if picked or (chosen == cluster and colour in GROUPINGS) else None
         lasso = view.get("tool") == "lasso"
         figure = cluster_map(
             run, colour, partition=partition, lit=lit, example=None if picked else example, lasso=lasso
@@ -65,6 +118,8 @@ def map_section(run: Run, partition: Partition, colour: str, preview: bool) -> N
         on_lasso = lassoed if lasso else None
         chart(figure, "map", on_click=clicked, on_lasso=on_lasso, fill=True, steady=True, alt="A map of the examples")
     with right, st.container(key="map-panel"):
+        if not (picked or preview):
+            _picker(run, label)
         if example is not None and not picked:
             quote(run, example)
             view.link("example", f"Open example {example} (C{partition.labels[example] + 1})", ":material/text_fields:")
@@ -76,12 +131,22 @@ def map_section(run: Run, partition: Partition, colour: str, preview: bool) -> N
                     packed = view.pack_rows(rows.tolist())
                     view.link("live", "Find their circuit", ":material/bolt:", section="lasso", rows=packed)
         elif preview:
-            text.cluster_heading(cluster, partition.names[cluster])
+            text.group_heading(cluster_colour(cluster), partition.names[cluster])
         if picked or preview:
             selection_panel(run, rows, partition.labels)
-        else:
+        elif mechanism is None:
             cluster_panel(run, cluster)
+        else:
+            mechanism_panel(run, mechanism)
+    if not (picked or preview or presenting()):
+        method, number = (run.main_method, cluster) if mechanism is None else (MECHANISMS, mechanism)
+        if known := against_published(run, method, number):
+            panels.heading(known.title, known.how_to_read)
+            panels.table(known.table)
     if len(rows) and not presenting():
-        order = "" if picked or preview else "Typical ones come first and borderline ones last. "
+        order = (
+            "Typical ones come first and borderline ones last. " if mechanism is None else "Typical ones come first. "
+        )
+        order = "" if picked or preview else order
         panels.heading(title, f"{order}Click a row to open it.")
         examples_table(run, rows, "members", partition.labels if preview else None)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from circuit_core.figures.group_colours import cluster_colours
+from circuit_core.queries.mechanisms import mechanism_names
 from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import listed, percent, size_label
 from circuit_core.queries.results import results_of
@@ -13,7 +15,7 @@ from circuit_core.schema.results import DcdResults, Trait
 from circuit_core.store.notes import cluster_names, cluster_notes
 from circuit_core.store.run import Run
 from pages.widgets.shell import panels, text, view
-from pages.widgets.shell.writing import cluster_name_field, cluster_note_field
+from pages.widgets.shell.writing import name_field, note_field
 
 _TRAIT_KINDS = ("variant", "column", "word", "head", "edge")
 
@@ -45,15 +47,28 @@ def _cluster_stats(run: Run, number: int) -> None:
 def cluster_card(run: Run, number: int) -> None:
     cluster = results_of(run, DcdResults).clusters[number]
     with st.container(border=True, key=f"card-{cluster.label}", height="stretch"):
-        text.cluster_heading(number, cluster_names(run)[number])
+        text.group_heading(cluster_colours(run)[number], cluster_names(run)[number])
         _cluster_stats(run, number)
         quote(run, cluster.typical[0])
         if note := cluster_notes(run)[number]:
             text.plain(note, "note")
-        with st.container(horizontal=True, height="stretch", vertical_alignment="bottom"):
-            fresh = {"cluster": cluster.label, "example": None, "rows": None}
-            view.link("clusters", "Examples", ":material/bubble_chart:", **fresh)
-            view.link("circuits", "Circuit", ":material/account_tree:", **fresh)
+        card_links(cluster.label, "Circuit")
+
+
+def card_links(label: str, circuit: str) -> None:
+    with st.container(horizontal=True, height="stretch", vertical_alignment="bottom"):
+        fresh = {"cluster": label, "example": None, "rows": None}
+        view.link("circuits", circuit, ":material/account_tree:", **fresh)
+        view.link("clusters", "Examples", ":material/bubble_chart:", **fresh)
+
+
+def actions(run: Run, link: str, label: str, part_id: str, suggested: str) -> None:
+    """A link to the Circuits page, and the fields for a name and a note."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        view.link("circuits", link, ":material/account_tree:", cluster=label)
+        with st.popover("Name and note", icon=":material/edit:", type="tertiary"), st.container(width=380):
+            name_field(run, part_id, suggested)
+            note_field(run, part_id)
 
 
 def _trait(trait: Trait) -> tuple[str, str]:
@@ -66,13 +81,9 @@ def _trait(trait: Trait) -> tuple[str, str]:
 def cluster_panel(run: Run, number: int) -> None:
     """A cluster's numbers, the user's name and note, and what sets it apart."""
     cluster = results_of(run, DcdResults).clusters[number]
-    text.cluster_heading(number, cluster_names(run)[number])
+    text.group_heading(cluster_colours(run)[number], cluster_names(run)[number])
     _cluster_stats(run, number)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        view.link("circuits", "Open its circuit", ":material/account_tree:", cluster=cluster.label)
-        with st.popover("Name and note", icon=":material/edit:", type="tertiary"), st.container(width=380):
-            cluster_name_field(run, number, cluster.suggested_name)
-            cluster_note_field(run, number)
+    actions(run, "Open its circuit", cluster.label, cluster.id, cluster.suggested_name)
     if note := cluster_notes(run)[number]:
         text.plain(note, "note")
     traits = {kind: [_trait(trait) for trait in cluster.traits if trait.kind == kind] for kind in _TRAIT_KINDS}
@@ -86,8 +97,10 @@ def cluster_panel(run: Run, number: int) -> None:
 
 
 def selection_panel(run: Run, rows: np.ndarray, labels: np.ndarray) -> None:
-    """What some examples are, by cluster and by variant."""
+    """What some examples are, by mechanism, by cluster and by variant."""
+    names = mechanism_names(run)
     for title, values in (
+        ("By mechanism", [names[number] for number in run.examples["mechanism"][rows]] if names else []),
         ("By cluster", [f"C{label + 1}" for label in labels[rows]]),
         ("By variant", variant_labels(run)[rows]),
     ):

@@ -6,6 +6,7 @@ import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_graph import circuit_figure
+from circuit_core.figures.circuit_rows import circuit_rows
 from circuit_core.figures.circuit_source import stored
 from circuit_core.figures.cluster_map import cluster_map
 from circuit_core.figures.live_charts import landing_map, trial_bars
@@ -13,12 +14,12 @@ from circuit_core.queries.methods import REFINED, headline_sizes
 from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.errors import DataError
-from circuit_core.store.notes import cluster_names
 from circuit_core.store.run import Run
 from pages.widgets.live.form import METRICS, Typed, pair_form, typed_pair
 from pages.widgets.live.work import agreed_or_stop, live_if_asked, remembered
 from pages.widgets.shell import panels, text, view
 from pages.widgets.shell.charts import Point, chart
+from pages.widgets.shell.examples import routing_tiles
 from pages.widgets.shell.page import controls, presenting, size_slider
 from pages.widgets.shell.window import window_size
 
@@ -61,15 +62,8 @@ def _verdicts(run: Run, trial: "Trial") -> None:
     judgement = f"{'correct' if trial.clean > 0 else 'wrong'} · {decimal(trial.corrupted)} corrupted"
     tiles = [(METRICS[trial.pair.metric], decimal(trial.clean), judgement)]
     if placed := trial.placement:
-        for title, routing in (
-            ("Cluster by attribution", placed.by_attribution),
-            ("By prompt alone", placed.by_prompt),
-        ):
-            cluster = view.label(run, routing.cluster[0])
-            if routing.unlike[0]:
-                tiles.append((title, "Unlike any", f"the nearest is {cluster}"))
-            else:
-                tiles.append((title, cluster, f"{percent(routing.confidence[0])} confident"))
+        routings = placed.by_attribution, placed.by_prompt
+        tiles += routing_tiles(run, *((int(one.cluster[0]), one.confidence[0], one.unlike[0]) for one in routings))
     own = f"faithful, with {len(trial.circuit):,} edges"
     with st.container(key="verdicts"):
         panels.stats(*tiles, ("Its own circuit", percent(trial.own_faithfulness), own))
@@ -79,16 +73,16 @@ def _bars(run: Run, trial: "Trial") -> None:
     if trial.own_faithfulness is None:
         text.warning(NO_GAP)
         return
-    names, series = cluster_names(run), {}
+    rows, series = circuit_rows(run), {}
     for place, (method, size) in enumerate(_methods(run).items()):
         label = f"{'refined' if method == REFINED else 'top edges'}, {size_label(size)}"
-        series[label] = trial.faithfulness[place * len(names) : (place + 1) * len(names)]
+        series[label] = trial.faithfulness[place * len(rows.names) : (place + 1) * len(rows.names)]
 
     def open_circuit(bar: Point) -> None:
         view.update(section="off", circuit=f"{list(_methods(run))[bar['curve_number'] // 2]}:{bar['customdata']}")
 
     about = "Each circuit's faithfulness on this pair"
-    chart(trial_bars(names, series), "trial-bars", on_click=open_circuit, fill=True, alt=about)
+    chart(trial_bars(rows, series), "trial-bars", on_click=open_circuit, fill=True, alt=about)
 
 
 def _take_example(point: Point) -> None:

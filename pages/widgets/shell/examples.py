@@ -1,19 +1,40 @@
-"""A table of examples that opens the one clicked."""
+"""Selecting an example, saying where it belongs, and a table of examples that opens the one clicked."""
+
+import textwrap
 
 import numpy as np
 import streamlit as st
 
 from circuit_core.queries.examples import example_table
+from circuit_core.queries.mechanisms import mechanism_of, mechanism_titles, mechanisms_of
+from circuit_core.queries.quantities import percent
 from circuit_core.reports.csv_tables import to_csv
 from circuit_core.store.run import Run
 from pages.widgets.shell import view
 from pages.widgets.shell.exports import download
 
+Routed = tuple[int, float, bool]  # a cluster, the router's confidence, and whether the example is unlike any
+
 
 def selecting(run: Run, row: int) -> dict[str, object]:
-    """The parameters that select an example and, in a DCD run, its cluster."""
+    """The parameters that select an example and, in a DCD run, its mechanism or else its cluster."""
+    if mechanisms := mechanisms_of(run):
+        return {"example": row, "cluster": mechanisms[run.examples["mechanism"][row]].label}
     clustered = run.config.kind == "dcd"
     return {"example": row} | ({"cluster": view.label(run, run.examples["cluster"][row])} if clustered else {})
+
+
+def routing_tiles(run: Run, by_attribution: Routed, by_prompt: Routed) -> list[tuple[str, str, str]]:
+    """For `panels.stats`: where each router puts an example."""
+    tiles = []
+    titles = "Mechanism by attribution" if mechanisms_of(run) else "Cluster by attribution", "By prompt alone"
+    for title, (cluster, confidence, unlike) in zip(titles, (by_attribution, by_prompt), strict=True):
+        label, detail = view.label(run, cluster), f"{percent(confidence)} confident"
+        if (number := mechanism_of(run, cluster)) is not None:
+            name = textwrap.shorten(mechanism_titles(run)[number], 44, placeholder="…")
+            label, detail = mechanisms_of(run)[number].label, f"{name}\nin {label}, {detail}"
+        tiles.append((title, "Unlike any", f"the nearest is {label}") if unlike else (title, label, detail))
+    return tiles
 
 
 def open_example(run: Run, row: int) -> None:

@@ -8,8 +8,6 @@ import re
 
 import streamlit as st
 
-from circuit_core.figures.style import cluster_colour
-
 # Streamlit turns these into emoji, arrows, dashes or links even when escaped; an invisible joiner prevents it.
 _REPLACED = re.compile(r"(?<=:)(?=[\w+/-]+[:/])|(?<=[<>~-])(?=[-=>](?:\s|>|$))|(?<=\w)(?=@\w)|(?<=www)(?=\.)")
 
@@ -29,13 +27,9 @@ def plain(text: object, style: str = "") -> None:
     st.html(tag("p", text, f"plain {style}"))
 
 
-def swatch(cluster: int) -> str:
-    """HTML for a dot in a cluster's colour."""
-    return f'<span class="swatch" style="background:{cluster_colour(cluster)}"></span>'
-
-
-def cluster_heading(cluster: int, name: str) -> None:
-    st.html(f'<h3 class="cluster">{swatch(cluster)}{tag("span", name)}</h3>')
+def group_heading(colour: str, name: str) -> None:
+    """A mechanism's or a cluster's name, after a dot in its colour."""
+    st.html(f'<h3 class="cluster"><span class="swatch" style="background:{colour}"></span>{tag("span", name)}</h3>')
 
 
 def error(message: object) -> None:

@@ -96,10 +96,6 @@ def note_field(run: Run, part_id: str) -> None:
     _note_field("Note", run, "clusters", part_id)
 
 
-def cluster_name_field(run: Run, cluster: int, suggested: str) -> None:
-    name_field(run, notes.circuit_ids(run)[cluster], suggested)
-
-
 def cluster_note_field(run: Run, cluster: int) -> None:
     note_field(run, notes.circuit_ids(run)[cluster])
 
