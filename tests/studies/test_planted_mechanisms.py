@@ -33,7 +33,7 @@ def study(model, data, **tables):
         return cc.run_study(settings | tables, model=model, data=data)
 
 
-def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(copies, store):
+def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(copies, store, tmp_path):
     model, data = planted_models.loaded(planted_models.side_by_side(copies)), planted_models.examples(0, 200, 2)
     run = study(model, data)
     results, examples = run.results, run.examples
@@ -58,7 +58,8 @@ def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(
         reached = [size.validation >= 0.6 for size in diagram.result.sizes]
         assert diagram.result.opening == reached.index(True)
 
-    applied = apply_run(run)
+    data.assign(split=examples.split.tolist()).to_csv(tmp_path / "again.csv", index=False)
+    applied = apply_run(run, [str(tmp_path / "again.csv")], model=model)
     assert np.sum([group.mechanisms for group in applied.groups], axis=0).tolist() == [
         each.n_held_out for each in results.mechanisms
     ]

@@ -1,6 +1,7 @@
 """Trying a finished DCD run on examples that it never saw."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from circuit_core.studies.examples import Examples
 from circuit_core.studies.live import LiveRun
 from circuit_core.studies.methods import CircuitFamily, measure, summarise
 
+if TYPE_CHECKING:
+    from circuit_core.engine.models.model import Model
+
 
 def apply_run(
     run: Run,
@@ -28,15 +32,16 @@ def apply_run(
     examples: int = 200,
     seed: int = 1,
     held_out: bool = False,
+    model: "Model | None" = None,
     report: Reporter | None = None,
 ) -> Applied:
     """Routes the examples of `sources`, whatever their split, and measures the run's circuits at its headline sizes.
 
-    Those whose prompts the run trained or validated on are left out, and counted.
+    Those whose prompts the run trained or validated on are left out, and counted. Pass the run's `model` if it is loaded.
     """
     if not isinstance(run.results, DcdResults):
         raise UserError(f"Only a DCD run has clusters to route to, and {run.name!r} is a {run.config.kind} study.")
-    live, settings = LiveRun(run, report=report), run.config.attribution
+    live, settings = LiveRun(run, model, report=report), run.config.attribution
     data = DataConfig(sources=list(sources or run.config.data.sources), examples=examples, seed=seed, held_out=held_out)
     bench, sizes = live.bench, sorted({run.config.circuits.size, *run.config.refinement.sizes})
     offered = Examples.load(data, bench.lazy_model)
