@@ -1,0 +1,83 @@
+"""Curves between rectangles. Each is the cheapest of a few hundred: short, clear of boxes, and clear of other curves."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from circuit_core.figures.diagram.cells import Rect
+
+_GRAIN = 4  # pixels to a cell of the maps
+_T = np.linspace(0.02, 0.98, 33, dtype=np.float32)
+_BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
+_BULGES = np.array([1, 2, 3.6], dtype=np.float32)
+# What a pixel of a curve costs, where a pixel in the open costs 1.
+_THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 16, 1.2, 1.6
+_SHARED_PORT = 60
+UP, DOWN, LEFT, RIGHT = -1j, 1j, -1 + 0j, 1 + 0j
+
+
+def _ports(rect: Rect, sides: Iterable[complex]) -> np.ndarray:
+    """[(point, outward direction, cost), port], with points as complex numbers."""
+    centre, ports = complex(*rect.centre), []
+    for side in sides:
+        length, along = (rect.width, 1) if side in (UP, DOWN) else (rect.height, 1j)
+        middle = centre + side * (rect.height if side in (UP, DOWN) else rect.width) / 2
+        reach = int(min(3, (length / 2 - 5) // 11))
+        step = min(20, (length / 2 - 5) / (reach or 1))
+        ports += [(middle + along * step * at, side, 5 * abs(at)) for at in range(-reach, reach + 1)]
+    return np.array(ports, dtype=np.complex64).T
+
+
+class Router:
+    """Route the most important curves first: they get the best ways."""
+
+    def __init__(self, width: float, height: float, obstacles: Iterable[Rect]) -> None:
+        self._costs = np.ones((int(height / _GRAIN) + 3, int(width / _GRAIN) + 3), dtype=np.float32)
+        self._ports = np.zeros_like(self._costs)
+        self._costs[:2] = self._costs[-2:] = self._costs[:, :2] = self._costs[:, -2:] = _THROUGH_BOX
+        for rect in obstacles:
+            self.charge(rect, _NEAR_BOX, margin=7)
+            self.charge(rect, _THROUGH_BOX, margin=-1)
+
+    def charge(self, rect: Rect, cost: float, margin: float = 0) -> None:
+        left, right, top, bottom = (
+            max(0, round(at / _GRAIN) + 1)
+            for at in (rect.x - margin, rect.right + margin, rect.y - margin, rect.bottom + margin)
+        )
+        self._costs[top:bottom, left:right] += cost
+
+    def _cells(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        rows, columns = self._costs.shape
+        row, column = (y / _GRAIN + 1).astype(np.int32), (x / _GRAIN + 1).astype(np.int32)
+        return np.clip(row, 1, rows - 2) * columns + np.clip(column, 1, columns - 2)
+
+    def route(self, source: Rect, target: Rect, tip: float, from_top: bool = False) -> list[complex]:
+        """A cubic curve's four points, and the point on the target. It ends `tip` short, for an arrowhead."""
+        toward = DOWN if target.y >= source.bottom else UP
+        level = target.y < source.bottom and source.y < target.bottom
+        leaving = [UP] if from_top else [toward, LEFT, RIGHT, *([DOWN] if level else [])]
+        starts, ends = _ports(source, leaving), _ports(target, [-toward, LEFT, RIGHT, *([UP] if level else [])])
+        for ports in (starts, ends):
+            ports[2] += self._ports.flat[self._cells(ports[0].real, ports[0].imag)]
+        (start, out, leave), (point, back, enter) = starts[:, :, None, None], ends[:, None, :, None]
+        end = point + back * tip
+        way = end - start
+        ahead, behind = (way * out.conj()).real, (-way * back.conj()).real
+        least = np.minimum(np.abs(way) / 3, 22) * _BULGES
+        handles = start + out * np.maximum(ahead / 2, least), end + back * np.maximum(behind / 2, least)
+        controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
+        fixed = (leave + enter).real + 45 * (ahead < 0) + 45 * (behind < 0) + 6 * _BULGES
+        cells = self._cells(np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER)
+        lengths = (np.abs(np.diff(controls)).sum(axis=1) + np.abs(controls[:, 3] - controls[:, 0])) / 2
+        best = int((self._costs.ravel()[cells].mean(axis=1) * lengths + fixed.ravel()).argmin())
+        curve, landing = controls[best], point.ravel()[best // len(_BULGES) % point.size]
+        self._keep_clear(curve, landing)
+        return [*curve.tolist(), complex(landing)]
+
+    def _keep_clear(self, curve: np.ndarray, landing: complex) -> None:
+        columns = self._costs.shape[1]
+        around = (np.arange(-1, 2)[:, None] * columns + np.arange(-1, 2)).ravel()
+        points = np.interp(np.linspace(0, 1, 120), _T, curve @ _BEZIER)
+        self._costs.ravel()[self._cells(points.real, points.imag)[:, None] + around] += _ALONG_CURVE
+        ends = np.array([curve[0], landing])
+        self._ports.ravel()[self._cells(ends.real, ends.imag)[:, None] + around] += [[_SHARED_PORT / 3], [_SHARED_PORT]]

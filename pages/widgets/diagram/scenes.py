@@ -1,0 +1,95 @@
+"""What the browser is sent: a picture for each box that can open, and the words for everything that can be selected."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from circuit_core.figures.diagram.layout import lay_out
+from circuit_core.figures.diagram.legend import legend
+from circuit_core.figures.diagram.paint import Paint
+from circuit_core.figures.diagram.picture import picture
+from circuit_core.figures.diagram.sheet import side_by_side
+from circuit_core.figures.diagram.text import visible
+from circuit_core.queries.diagram.story import clause
+from circuit_core.queries.diagram.view import DiagramView
+from circuit_core.queries.diagram.wiring import Member, net_effect, role_key
+from circuit_core.queries.quantities import percent
+
+_BUTTONS = 190  # pixels beside the legend
+_LEAST_NAMED = 0.05  # of a head's attention
+
+
+def _quoted(tokens: list[str]) -> str:
+    return " ".join(f"“{token}”" for token in dict.fromkeys(map(visible, tokens)))
+
+
+def _member(view: DiagramView, member: Member) -> dict[str, Any]:
+    effect = net_effect([link for link in view.links if link.source == member])
+    words = f"Its edges add {effect:+.1%} of the gap."
+    about = {"node": member.node, "token": role_key(member.role), "label": member.label, "attention": None}
+    about["place"] = view.group.role_names[member.role].phrase
+    if view.lacks(member.role):
+        return about | {"words": f"{words} This example has no such token."}
+    if member.kind != "head":
+        return about | {"words": words}
+    head, tokens = view.head_on_prompt(member), view.prompt.tokens
+    most = [at for at in np.argsort(-head.attention)[:3] if head.attention[at] >= _LEAST_NAMED]
+    attends = ", ".join(f"“{visible(tokens[at])}” {percent(head.attention[at])}" for at in most) or "no token much"
+    if head.recorded:
+        words = (
+            f"Attends to {attends}. Its output raises {_quoted(head.raised)} and lowers {_quoted(head.lowered)}; "
+            f"on the answer against the wrong one, {head.direct:+.2f} logits."
+        )
+    else:
+        words = f"This example was not recorded, so this is the group's mean attention by role: {attends}. {words}"
+    return about | {"words": words, "attention": head.attention.round(3).tolist()}
+
+
+def _side(view: DiagramView) -> dict[str, Any]:
+    boxes = {
+        box.id: {
+            "title": box.title,
+            "place": view.group.role_names[box.role].phrase,
+            "token": role_key(box.role),
+            "position": int(view.prompt.positions[box.role]),
+            "members": [member.key for member in box.members],
+            "words": f"{clause(view.group, box, view.links)}.",
+        }
+        for box in view.boxes
+    }
+    return {
+        "name": view.name,
+        "measures": view.measures,
+        "caveat": view.caveat,
+        "steps": [step.sentence for step in view.steps],
+        "remarks": " ".join(view.remarks),
+        "arranged": any(view.arrangement.model_dump().values()),
+        "boxes": boxes,
+        "members": {one.key: _member(view, one) | {"box": box.id} for box in view.boxes for one in box.members},
+    }
+
+
+@lru_cache(maxsize=24)
+def scenes(views: tuple[DiagramView, ...], width: int, height: int, dark: bool) -> dict[str, Any]:
+    """Pictures are filed under the box that is open in them, and the closed one under ""."""
+    paint, others = Paint(dark), views[::-1] if len(views) > 1 else [None]
+    closed = side_by_side(views, width, height)
+    beside = len(views) > 1 and closed[0].width < width
+    layouts = {"": closed}
+    for key in dict.fromkeys(box.id for view in views for box in view.boxes if len(box.members) > 1):
+        layouts[key] = lay_out(views, closed[0].width if beside else width, height, key)
+    pictures = {
+        key: [
+            {"markup": picture(one, paint, other), "width": one.width, "height": one.height, "offsets": one.offsets}
+            for one, other in zip(own, others, strict=True)
+        ]
+        for key, own in layouts.items()
+    }
+    markup, tall = legend(views, paint, width - _BUTTONS)
+    return {
+        "sides": list(map(_side, views)),
+        "pictures": pictures,
+        "beside": beside,
+        "legend": {"markup": markup, "width": width - _BUTTONS, "height": tall},
+    }
