@@ -1,7 +1,6 @@
 """Trying a finished DCD run on examples that it never saw."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from circuit_core.analysis.measures import per_example_faithfulness, share_withi
 from circuit_core.compute import cost
 from circuit_core.compute.progress import Reporter
 from circuit_core.compute.workbench import Workbench
+from circuit_core.engine.models.model import Model
 from circuit_core.schema.diagrams import DiagramSize
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.mechanisms import MECHANISMS, MECHANISMS_REFINED, REFINED
@@ -21,9 +21,6 @@ from circuit_core.studies.examples import Examples
 from circuit_core.studies.live import LiveRun
 from circuit_core.studies.methods import CircuitFamily, measure, summarise
 
-if TYPE_CHECKING:
-    from circuit_core.engine.models.model import Model
-
 
 def apply_run(
     run: Run,
@@ -32,12 +29,12 @@ def apply_run(
     examples: int = 200,
     seed: int = 1,
     held_out: bool = False,
-    model: "Model | None" = None,
+    model: Model | None = None,
     report: Reporter | None = None,
 ) -> Applied:
     """Routes the examples of `sources`, whatever their split, and measures the run's circuits at its headline sizes.
 
-    Those whose prompts the run trained or validated on are left out, and counted. Pass the run's `model` if it is loaded.
+    Those whose prompts the run trained or validated on are left out, and counted. `model` spares loading it again.
     """
     if not isinstance(run.results, DcdResults):
         raise UserError(f"Only a DCD run has clusters to route to, and {run.name!r} is a {run.config.kind} study.")
