@@ -42,25 +42,16 @@ def warn() -> None:
         text.warning(warning)
 
 
-def has_faithfulness(results: DcdResults) -> bool:
-    return not results.methods[run.main_method].reason(results.sizes.index(results.size))
-
-
 def cards(card: Callable[[Run, int], None], count: int) -> None:
     with st.grid(min_column_width=290):
         for number in range(count):
             card(run, number)
 
 
-def mechanisms(results: DcdResults) -> None:
-    """What stands below the verdict."""
-    cards(mechanism_card, len(results.mechanisms))
-    if presenting():
-        return
-    tree_section(run)
-    if has_faithfulness(results):
+def faithfulness(results: DcdResults) -> None:
+    if not results.methods[run.main_method].reason(results.sizes.index(results.size)):
         panels.heading("How much do the circuits keep?", HEADLINE_KEY)
-        chart(headline_bars(run), "methods", alt="Routed faithfulness of the main methods")
+        chart(headline_bars(run), "headline", alt="Routed faithfulness of the main methods")
 
 
 def accuracy() -> None:
@@ -73,25 +64,30 @@ def accuracy() -> None:
             text.plain("\n".join(results.left_out))
 
 
-words, picture = st.columns([6, 5] if mechanisms_of(run) else [1, 1], gap="medium")
+words, picture = st.columns([1, 1] if mechanisms_of(run) else [5, 7], gap="medium")
 with words:
     main, *more = finding(run)
     text.plain(main, "lead")
-    text.plain("\n".join(more))
+    with st.container(gap="xsmall"):
+        for sentence in more:
+            text.plain(sentence)
     if not isinstance(results, DcdResults):
         page = "generalization" if isinstance(results, CrossDatasetResults | MixtureResults) else "circuits"
         view.link(page, "Compare the circuits", ":material/swap_horiz:")
         warn()
-    elif not results.mechanisms and has_faithfulness(results):
-        chart(headline_bars(run), "headline", fill=True, alt=HEADLINE_KEY)
 with picture:
     figure = kind.picture(run) if kind.picture else circuit_source.picture(run, circuit_source.stored(run, 0))
     on_click = {"dcd": open_cluster, "cross-dataset": open_cell}.get(run.config.kind)
     chart(figure, "mechanism-map" if mechanisms_of(run) else "finding", on_click=on_click, fill=True, alt=kind.about)
 
-if isinstance(results, DcdResults) and results.mechanisms:
-    mechanisms(results)
-elif isinstance(results, DcdResults) and not presenting():
-    cards(cluster_card, results.k)
-if not presenting():
-    accuracy()
+if mechanisms := mechanisms_of(run):
+    cards(mechanism_card, len(mechanisms))
+if presenting():
+    st.stop()
+if mechanisms:
+    tree_section(run)
+if isinstance(results, DcdResults):
+    faithfulness(results)
+    if not mechanisms:
+        cards(cluster_card, results.k)
+accuracy()

@@ -38,6 +38,8 @@ def verdict_sentences(splits: list[Split], titles: Sequence[str] = (), name: Sid
     """The main one first. `titles` name the mechanisms, and `name` one side of a split."""
     if not splits:
         return ["No verdict: all examples are in one cluster, so no split was tested."]
+    if all(split.separation is None for split in splits):
+        return [f"No verdict. {_still_open(splits[-1], name)}"]
     borders = [split for split in splits if split.divides]
     fewest, most = fewest_mechanisms(splits), len(borders) + 1
     listed = f": {'; '.join(titles)}" if titles else ""

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from circuit_core.figures import elements, style
 from circuit_core.figures.group_colours import cluster_colours, mechanism_colour
 from circuit_core.queries.mechanisms import mechanism_names, mechanism_of
-from circuit_core.queries.quantities import in_points, points
+from circuit_core.queries.quantities import points
 from circuit_core.queries.tree import leaf_order, outcome_words, side_name, tree_of
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.mechanisms import Split, Tree
@@ -18,8 +18,8 @@ _LOOKS = {  # a colour and a symbol each
     "inconclusive": ("#C98A00", "circle-open"),
     "corruption": ("#D2507C", "square"),
 }
-_ROW = 25  # pixels
-_BRANCHES, _SEPARATIONS = (0, 0.2), (0.23, 0.6)  # shares of the width; the rest is for words
+_ROW, _LETTER = 24, 7  # pixels
+_BRANCHES, _SEPARATIONS = (0, 0.36), (0.39, 1)  # shares of the width
 
 
 def tree_key(run: Run) -> str:
@@ -61,12 +61,21 @@ def mechanism_tree(run: Run) -> go.Figure:
     shapes = [_margin_band(tree)]
     for number, top in headings.items():
         last = max(y for cluster, y in leaves.items() if mechanism_of(run, cluster) == number)
-        band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top + 0.5, "y1": last + 0.5, "layer": "below"}
+        band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top - 0.5, "y1": last + 0.5, "layer": "below"}
         shapes.append(band | {"fillcolor": style.translucent(mechanism_colour(number), 0.1), "line": {"width": 0}})
     traces, words = [branches, dots], []
     for split, (x, y) in zip(tree.splits, nodes, strict=True):
         traces += _marks(run, tree, split, x, y)
-        words.append(_words(split, y))
+        text = outcome_words(split)
+        if split.divides:
+            sides = sorted((split.left, split.right), key=lambda side: leaves[side[0]])
+            ticks[y] = f"<i>{' against '.join(side_name(run, side) for side in sides)}</i>"
+            text = f"<b>{text}</b>"
+        if split.outcome == "distinct":
+            text += f" by {points(split.separation, split.interval)}"
+        words.append(
+            {"text": text, "x": 1, "xref": "paper", "xanchor": "left", "xshift": 8, "y": y, "showarrow": False}
+        )
     ends = [100 * end for split in tree.splits for end in split.interval or ()]
     low, high = min([-150 * tree.margin, *ends]), max([400 * tree.margin, *ends])
     title = {"text": f"Separation in points; the margin of ±{100 * tree.margin:g} is grey"}
@@ -80,7 +89,7 @@ def mechanism_tree(run: Run) -> go.Figure:
         shapes=shapes,
         annotations=words,
         showlegend=False,
-        margin={"t": 6},
+        margin={"t": 6, "r": 20 + _LETTER * max(len(each["text"]) for each in words)},
         height=round(_ROW * (bottom + 0.5)) + 70,
     )
 
@@ -92,8 +101,9 @@ def _rows(run: Run) -> tuple[dict[int, float], dict[int, float]]:
     for cluster in leaf_order(run):
         number = mechanism_of(run, cluster)
         assert number is not None
-        headings.setdefault(number, len(leaves) + len(headings))
-        leaves[cluster] = len(leaves) + len(headings)
+        # Each mechanism after the first leaves a row above its name, for the split that sets it apart.
+        headings.setdefault(number, len(leaves) + 2 * len(headings))
+        leaves[cluster] = len(leaves) + 2 * len(headings) - 1
     return leaves, headings
 
 
@@ -106,7 +116,7 @@ def _branches(tree: Tree, leaves: dict[int, float]) -> tuple[elements.Part, list
     for split in tree.splits:
         upper, lower = sorted((split.left, split.right), key=lambda side: leaves[side[0]])
         (x1, y1), (x2, y2) = places[frozenset(upper)], places[frozenset(lower)]
-        node = max(x1, x2) + 1, (max(leaves[one] for one in upper) + min(leaves[one] for one in lower)) / 2
+        node = max(x1, x2) + 1, max(leaves[one] for one in upper) + (1 if split.divides else 0.5)
         places[frozenset(upper + lower)] = node
         xs += [x1, node[0], node[0], x2, None]
         ys += [y1, y1, y2, y2, None]
@@ -134,13 +144,6 @@ def _marks(run: Run, tree: Tree, split: Split, x: float, y: float) -> list[eleme
         bars = elements.error_bars([value], [(100 * low, 100 * high)]) | {"color": colour}
         traces.append(mark | {"x": [value], "xaxis": "x2", "error_x": bars, "name": split.outcome})
     return traces
-
-
-def _words(split: Split, y: float) -> elements.Part:
-    measured = "" if split.separation is None else in_points(split.separation, split.interval)
-    text = f"{outcome_words(split)}  <span style='color:{style.NEUTRAL}'>{measured}</span>"
-    place = {"x": _SEPARATIONS[1] + 0.01, "xref": "paper", "xanchor": "left", "y": y, "showarrow": False}
-    return place | {"text": f"<b>{text}</b>" if split.divides else text}
 
 
 def _hover(run: Run, tree: Tree, split: Split) -> str:

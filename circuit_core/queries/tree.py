@@ -33,7 +33,7 @@ def side_name(run: Run, clusters: list[int]) -> str:
 
 def outcome_words(split: Split) -> str:
     if split.outcome == "inconclusive" and split.more_examples:
-        return f"inconclusive: needs about {split.more_examples:,} more examples"
+        return f"inconclusive: about {split.more_examples:,} more examples"
     return "differ only in corruption" if split.outcome == "corruption" else split.outcome
 
 

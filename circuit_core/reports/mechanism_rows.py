@@ -23,14 +23,14 @@ def share_of_examples(run: Run, number: int) -> str:
     return percent(len(mechanism_rows(run, number)) / len(run.examples))
 
 
-def own_circuit(run: Run, number: int) -> tuple[str, str, str]:
+def own_circuit(run: Run, number: int) -> tuple[str, float | None, float | None]:
     """A title for a mechanism's headline circuit, its faithfulness on its own examples, and the share close to 100%."""
     results, method = results_of(run, DcdResults), headline_method(run)
     size = headline_sizes(run)[method]
     title = f"{'Refined' if method == MECHANISMS_REFINED else 'Circuit'} at {size_label(size)}"
     kept = results.methods[method].own[number][results.sizes.index(size)]
     own = routed_by_example(run, method, size)[run.array(f"route/{method}") == number]
-    return title, percent(kept), percent(None if kept is None else share_within(own))
+    return title, kept, None if kept is None else share_within(own)
 
 
 def mechanism_table(run: Run) -> list[Row]:
@@ -43,8 +43,8 @@ def mechanism_table(run: Run) -> list[Row]:
                 "Clusters": cluster_labels(mechanism.clusters),
                 "Share": share_of_examples(run, number),
                 "Held out": mechanism.n_held_out,
-                title: kept,
-                WITHIN: within,
+                title: percent(kept),
+                WITHIN: percent(within),
                 "Diagram": counted(diagram.edges, "edge"),
                 "Its faithfulness": percent(diagram.faithfulness, diagram.interval),
             }

@@ -55,7 +55,7 @@ def _shown_mechanism(run: Run, partition: Partition, colour: str) -> int | None:
     return mechanism_of(run, cluster_order(run)[0] if cluster is None else cluster)
 
 
-def _picker(run: Run, shown: str) -> None:
+def _picker(run: Run) -> None:
     """Each mechanism, with its clusters below it."""
     names, clusters = {}, cluster_names(run)
     for mechanism, name in zip(mechanisms_of(run), mechanism_names(run), strict=True):
@@ -63,7 +63,16 @@ def _picker(run: Run, shown: str) -> None:
         names |= {view.label(run, cluster): f"\u2003{clusters[cluster]}" for cluster in mechanism.clusters}
     if names:
         looks = {"options": list(names), "format_func": names.get, "label_visibility": "collapsed"}
-        view.field(st.selectbox, "Mechanism or cluster", "cluster", shown, clears=["example"], **looks)
+        view.field(
+            st.selectbox,
+            "Mechanism or cluster",
+            "cluster",
+            None,
+            clears=["example"],
+            index=None,
+            placeholder="Show another mechanism or cluster",
+            **looks,
+        )
 
 
 def _picked(run: Run) -> tuple[np.ndarray, str] | None:
@@ -119,7 +128,7 @@ def map_section(run: Run, partition: Partition, colour: str) -> None:
         chart(figure, "map", on_click=clicked, on_lasso=on_lasso, fill=True, steady=True, alt="A map of the examples")
     with right, st.container(key="map-panel"):
         if not (picked or preview):
-            _picker(run, label)
+            _picker(run)
         if example is not None and not picked:
             quote(run, example)
             view.link("example", f"Open example {example} (C{partition.labels[example] + 1})", ":material/text_fields:")

@@ -30,9 +30,11 @@ def _summary(run: Run, number: int) -> None:
     text.group_heading(mechanism_colour(number), mechanism_names(run)[number])
     diagram, (title, kept, within) = opening_diagram(run, number), own_circuit(run, number)
     tiles = [("Share", share_of_examples(run, number), f"{len(mechanism_rows(run, number)):,} examples")]
+    if kept is not None:
+        tiles.append(("Faithfulness", percent(kept), f"{title.lower()}\n{percent(within)} {WITHIN.lower()}"))
     if diagram.faithfulness is not None:
-        tiles.append(("Diagram", percent(diagram.faithfulness), f"{diagram.edges:,} edges"))
-    panels.stats(*tiles, (title, kept, f"{within} {WITHIN.lower()}"))
+        tiles.append(("Its diagram's", percent(diagram.faithfulness), f"{diagram.edges:,} edges"))
+    panels.stats(*tiles)
     for sentence in withheld.sentences([("for its diagram", diagram.withheld)]):
         text.plain(sentence, "muted")
     if alike := unconfirmed_from(run, number):
