@@ -7,11 +7,12 @@ from math import ceil
 import numpy as np
 from scipy.special import stdtrit
 
-from circuit_core.analysis.measures import FEWEST_EXAMPLES, why_no_faithfulness
+from circuit_core.analysis.measures import FEWEST_EXAMPLES, why_no_faithfulness, why_no_gap
 from circuit_core.schema.mechanisms import Split
 from circuit_core.schema.results import Separation
 
 MARGIN = 0.1  # of the error. Circuits refined on like examples differ by about half of this
+_MOST_ERROR = 0.7  # circuits that fail at home would fail alike on each other's examples
 _MOST_GROWTH = 50  # an estimate of more examples than this many times as many is a guess
 
 Group = tuple[int, ...]
@@ -27,6 +28,7 @@ class CrossTest:
     cluster: np.ndarray  # [example]: the cluster that its attribution routes it to
     prompt_votes: np.ndarray  # [example, cluster]: the prompt router's regression, whose sum serves for a group
     weights: np.ndarray  # [cluster]: its training examples
+    edges: np.ndarray  # [cluster, size]: how many each circuit holds
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,13 @@ class _Estimate:
         return (self.reach / max(abs(self.value - level), 1e-9)) ** 2
 
 
+def _misses(test: CrossTest, group: Group) -> np.ndarray:
+    """[size, example]: how far the group's circuits are from the full model, on average."""
+    return np.average(np.abs(test.patched[list(group)] - test.clean), axis=0, weights=test.weights[list(group)])
+
+
 def _gains(test: CrossTest, own: Group, other: Group) -> np.ndarray:
-    """[size, example]: how much closer to the full model `own`'s circuits come than `other`'s, on average."""
-    misses = [
-        np.average(np.abs(test.patched[list(group)] - test.clean), axis=0, weights=test.weights[list(group)])
-        for group in (own, other)
-    ]
-    return misses[1] - misses[0]
+    return _misses(test, other) - _misses(test, own)
 
 
 def _advantage(gains: np.ndarray, gaps: np.ndarray) -> _Estimate:
@@ -86,13 +88,15 @@ def judge(test: CrossTest, left: Group, right: Group, divides: bool = False) -> 
     sides = [np.isin(test.cluster, group) for group in (left, right)]
     counts = int(sides[0].sum()), int(sides[1].sum())
     split = Split(left=list(left), right=list(right), divides=divides, outcome="inconclusive", examples=counts)
+    if no_gap := why_no_gap(test.clean, test.corrupted):
+        return split.model_copy(update={"reason": no_gap})
     if min(counts) < FEWEST_EXAMPLES:
         more = ceil(max(sum(counts), FEWEST_EXAMPLES) * FEWEST_EXAMPLES / max(min(counts), 0.5)) - sum(counts)
         reason = f"it takes {FEWEST_EXAMPLES} held-out examples on each side, and one has {min(counts)}"
         return split.model_copy(update={"reason": reason, "more_examples": more})
-    for side in sides:
-        if reason := why_no_faithfulness(test.clean[side], test.corrupted[side]):
-            return split.model_copy(update={"reason": f"on one side, {reason}"})
+    for group, side in zip((left, right), sides, strict=True):
+        if withheld := why_no_faithfulness(test.clean[side], test.corrupted[side], test.edges[list(group)]):
+            return split.model_copy(update={"reason": f"on one side, {withheld}"})
 
     gains, gaps = _gains(test, left, right), np.abs(test.clean - test.corrupted)
     *advantages, separation = found = _measure(gains.mean(axis=0), gaps, sides)
@@ -110,6 +114,12 @@ def judge(test: CrossTest, left: Group, right: Group, divides: bool = False) -> 
         }
     )
     if abs(separation.value) + separation.reach <= MARGIN:
+        errors = [
+            _misses(test, own)[:, side].mean() / gaps[side].mean()
+            for own, side in ((left, sides[0]), (right, sides[1]))
+        ]
+        if max(errors) > _MOST_ERROR:
+            return split.model_copy(update={"reason": "the circuits keep too little of the behaviour to differ"})
         return split.model_copy(update={"outcome": "same"})
     if not _are_distinct(*found):
         return _unsettled(split, *found)
@@ -171,10 +181,10 @@ def _rough_separation(test: CrossTest, left: Group, right: Group) -> float:
 
 def pairwise_advantages(test: CrossTest) -> list[Separation]:
     """For every ordered pair of clusters, on the first one's examples."""
-    gaps, found = np.abs(test.clean - test.corrupted), []
+    gaps, no_gap, found = np.abs(test.clean - test.corrupted), why_no_gap(test.clean, test.corrupted), []
     for a, b in permutations(range(len(test.weights)), 2):
         own = test.cluster == a
-        if why_no_faithfulness(test.clean[own], test.corrupted[own]):
+        if no_gap or why_no_faithfulness(test.clean[own], test.corrupted[own], test.edges[a]):
             found.append(Separation(a=a, b=b, advantage=None, interval=None, holds=False))
         else:
             advantage = _advantage(_gains(test, (a,), (b,)).mean(axis=0)[own], gaps[own])

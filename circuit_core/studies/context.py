@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from circuit_core.analysis.measures import why_no_gap
 from circuit_core.compute import cost
 from circuit_core.compute.scores import Scores
 from circuit_core.compute.workbench import Workbench
 from circuit_core.graph.graph import Graph
 from circuit_core.schema.attribution import METHODS
+from circuit_core.schema.base import Reason
 from circuit_core.schema.config import Method, StudyConfig
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import Accuracy, StudyResults
@@ -54,6 +56,16 @@ class Context:
     def held_out(self) -> np.ndarray:
         return self.examples.rows(self.config.circuits.split)
 
+    @cached_property
+    def validation(self) -> np.ndarray:
+        """The rows that may choose among circuits: none, where circuits are measured on the validation split."""
+        return np.setdiff1d(self.examples.rows("val"), self.held_out)
+
+    @cached_property
+    def no_gap(self) -> Reason:
+        """Why the held-out examples as a whole support no faithfulness. A cluster could have a gap by chance."""
+        return why_no_gap(*self.examples.ends(self.held_out))
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that adding a baseline changes no other."""
         return np.random.default_rng([self.config.seed, *purpose.encode()])
@@ -91,11 +103,12 @@ class Context:
         pairs = [self.examples.pairs_at(rows) for rows in train]
         return small_circuits(self.bench, self.config, label, pairs, start.scores, budgets)
 
-    def diagrams(self, labels: np.ndarray, small: Sequence[SmallCircuits]) -> list[Diagram]:
-        """One for each group; `labels` [example] gives each example's."""
-        splits = self.train, np.setdiff1d(self.examples.rows("val"), self.held_out), self.held_out
+    def diagrams(self, labels: np.ndarray, small: Sequence[SmallCircuits], withheld: Reason = None) -> list[Diagram]:
+        """One for each group; `labels` [example] gives each example's. `withheld` denies them all a faithfulness."""
+        splits = self.train, self.validation, self.held_out
         groups = (Group(*(rows[labels[rows] == number] for rows in splits)) for number in range(len(small)))
-        return [find_diagram(self.bench, self.config, self.examples, *each) for each in zip(groups, small, strict=True)]
+        both = zip(groups, small, strict=True)
+        return [find_diagram(self.bench, self.config, self.examples, group, own, withheld) for group, own in both]
 
     def head_arrays(self, typical: Sequence[int], groups: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Attention on each group's typical example, and the heads' behaviour on a sample of the group."""

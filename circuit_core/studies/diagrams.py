@@ -11,6 +11,7 @@ from circuit_core.engine.placement import place
 from circuit_core.graph.circuit import Circuit
 from circuit_core.graph.ladder import diagram_budgets
 from circuit_core.graph.placed import PlacedCircuit
+from circuit_core.schema.base import Reason
 from circuit_core.schema.config import StudyConfig
 from circuit_core.schema.diagrams import DiagramResult, DiagramSize
 from circuit_core.store.diagrams import Diagram, HeadRecords
@@ -31,7 +32,12 @@ class Group:
 
 
 def find_diagram(
-    bench: Workbench, config: StudyConfig, examples: Examples, group: Group, small: SmallCircuits
+    bench: Workbench,
+    config: StudyConfig,
+    examples: Examples,
+    group: Group,
+    small: SmallCircuits,
+    withheld: Reason = None,
 ) -> Diagram:
     rng = np.random.default_rng(config.seed)
     train = rng.permutation(group.train)
@@ -45,13 +51,15 @@ def find_diagram(
     choosing = (rng.permutation(group.validation) if enough else train)[:_CHOOSING_EXAMPLES]
     chosen_on = bench.evaluate("Choosing a diagram's size", examples.pairs_at(choosing), placed)
     validation = measures.faithfulness(chosen_on.patched, *examples.ends(choosing))
+    if withheld:
+        validation[:] = np.nan
     reached = validation >= config.checks.target
     found = bench.evaluate("Measuring a diagram", examples.pairs_at(group.held_out), placed)
     assert found.kl is not None
 
     result = DiagramResult(
         sizes=[
-            measured_diagram(examples, group.held_out, *each)
+            measured_diagram(examples, group.held_out, *each, withheld)
             for each in zip(placed, validation, found.patched, found.kl, strict=True)
         ],
         opening=int(
@@ -76,11 +84,17 @@ def find_diagram(
 
 
 def measured_diagram(
-    examples: Examples, rows: np.ndarray, placed: PlacedCircuit, validation: float, patched: np.ndarray, kl: np.ndarray
+    examples: Examples,
+    rows: np.ndarray,
+    placed: PlacedCircuit,
+    validation: float,
+    patched: np.ndarray,
+    kl: np.ndarray,
+    withheld: Reason = None,
 ) -> DiagramSize:
     (clean, corrupted), edges = examples.ends(rows), len(placed.circuit)
     known = {"edges": edges, "validation": measures.defined(validation)}
-    if withheld := measures.why_no_faithfulness(clean, corrupted, edges):
+    if withheld := withheld or measures.why_no_faithfulness(clean, corrupted, edges):
         return DiagramSize(**known, faithfulness=None, interval=None, error=None, kl=None, withheld=withheld)
     faithfulness, interval = measures.estimate(patched - corrupted, clean - corrupted)
     return DiagramSize(

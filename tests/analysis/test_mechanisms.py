@@ -1,5 +1,7 @@
 """The tree of mechanisms, on made-up measurements whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,9 @@ def cross_test(skill, counts, noise=0.03, seed=0, prompts=None):
     cluster = np.repeat(np.arange(k), counts)
     patched = np.array(skill, dtype=float)[:, None, cluster] + rng.normal(0, noise, (k, 1, len(cluster))).repeat(2, 1)
     votes = (np.eye(k) if prompts is None else np.array(prompts))[cluster] + rng.normal(0, 0.01, (len(cluster), k))
-    return CrossTest(patched, np.ones(len(cluster)), np.zeros(len(cluster)), cluster, votes, np.ones(k))
+    return CrossTest(
+        patched, np.ones(len(cluster)), np.zeros(len(cluster)), cluster, votes, np.ones(k), np.ones((k, 2))
+    )
 
 
 def outcome(skill, counts=30, **options):
@@ -33,6 +37,7 @@ def outcome(skill, counts=30, **options):
         ([[0.9, 0.9], [0.4, 0.4]], [(0, 1)], "same"),  # one circuit is merely worse everywhere
         ([[0.9, 0.9], [0.2, 0.85]], [(0, 1)], "inconclusive"),  # one circuit serves both
         ([[1.6, 1], [1, 1.6]], [(0, 1)], "inconclusive"),  # overshooting earns nothing
+        ([[0.1, 0.1], [0.1, 0.1]], [(0, 1)], "inconclusive"),  # neither works anywhere
         ([[0.9]], [(0,)], "inconclusive"),
     ],
 )
@@ -56,6 +61,16 @@ def test_a_lack_of_examples_is_not_one_mechanism():
     _, verdict, (split,) = outcome([[1, 0], [0, 1]], counts=3)
     assert (verdict, split.separation, split.more_examples) == ("inconclusive", None, 4)
     assert "One mechanism" not in verdict_words([split]) and "4 more" in verdict_words([split])
+
+
+def test_empty_circuits_or_no_gap_give_no_verdict():
+    test = cross_test([[0.9, 0.2, 0], [0.2, 0.9, 0], [0, 0, 0]], 30)
+    assert judge(test, (0,), (1,)).outcome == "distinct"
+    empty, no_gap = replace(test, edges=0 * test.edges), replace(test, clean=np.where(test.cluster == 2, -2, 1))
+    for broken, reason in ((empty, "empty"), (no_gap, "does not change the answer")):
+        words = verdict_words([judge(broken, (0,), (1,), divides=True)])
+        assert words.startswith("No verdict") and reason in words
+        assert not any(pair.holds for pair in pairwise_advantages(broken))
 
 
 def test_the_examples_asked_for_would_settle_it():

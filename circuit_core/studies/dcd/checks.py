@@ -20,7 +20,7 @@ _SWAPPED_EDGES = 50
 
 def _faithfulness(study: Context, step: str, rows: np.ndarray, circuits: list[Circuit]) -> np.ndarray:
     patched = study.bench.evaluate(step, study.examples.pairs_at(rows), circuits).patched
-    return faithfulness(patched, *study.examples.ends(rows))
+    return np.where(bool(study.no_gap), np.nan, faithfulness(patched, *study.examples.ends(rows)))
 
 
 def _own(clustering: Clustering, rows: np.ndarray, label: int) -> np.ndarray:
@@ -71,6 +71,8 @@ def _swaps(study: Context, main: Clustering, measured: Measured) -> list[Swap]:
             circuits += [Circuit(graph, tops[a] & tops[b]), Circuit(graph, traded)]
         effects = _faithfulness(study, "Swapping edges between circuits", rows, circuits).reshape(-1, 2)
         whole = faithfulness(measured.at(size)[:, main.labels[study.held_out] == a], *study.examples.ends(rows))
+        effects[np.reshape([not circuit.connected().mask.any() for circuit in circuits], (-1, 2))] = np.nan
+        whole[(measured.edges[:, measured.found.sizes.index(size)] == 0) | bool(study.no_gap)] = np.nan
         for b, (shared_only, swapped) in zip(others, effects, strict=True):
             values = {"own": whole[a], "shared_only": shared_only, "swapped": swapped, "other": whole[b]}
             values = {name: defined(value) for name, value in values.items()}
@@ -79,9 +81,9 @@ def _swaps(study: Context, main: Clustering, measured: Measured) -> list[Swap]:
 
 
 def smallest_circuit(study: Context, main: Clustering, label: int) -> SmallestCircuit | None:
-    """Searches sizes on the cluster's validation examples, in two ever finer rounds."""
+    """Searches sizes on the cluster's validation examples, or its training ones, in two ever finer rounds."""
     target, step = study.config.checks.target, "Finding the smallest circuits"
-    rows = _own(main, study.examples.rows("val"), label)
+    rows = _own(main, study.validation if len(study.validation) else study.train, label)
     low, high = 0.0005, 1.0
     for points in (7, 5):
         sizes = np.geomspace(low, high, points + 2)

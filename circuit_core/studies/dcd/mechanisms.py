@@ -41,11 +41,14 @@ def group_clusters(
     budgets = verdict_budgets(study.graph)
     circuits = [Circuit.from_indices(study.graph, own[budget]).connected() for own in small for budget in budgets]
     weights = np.array([len(rows) for rows in clustering.members])
+    edges = np.reshape([len(circuit) for circuit in circuits], (len(small), len(budgets)))
 
     def cross_test(rows: np.ndarray) -> CrossTest:
         found = study.bench.evaluate("Trying clusters' circuits on each other", study.examples.pairs_at(rows), circuits)
         patched = found.patched.reshape(len(small), len(budgets), len(rows))
-        return CrossTest(patched, *study.examples.ends(rows), clustering.labels[rows], prompt_votes[rows], weights)
+        return CrossTest(
+            patched, *study.examples.ends(rows), clustering.labels[rows], prompt_votes[rows], weights, edges
+        )
 
     groups, joins = grow_tree(cross_test(_choosing_rows(study, clustering)))
     held_out = cross_test(study.held_out)
@@ -64,8 +67,8 @@ def group_clusters(
 
 
 def _choosing_rows(study: Context, clustering: Clustering) -> np.ndarray:
-    """The validation rows, unless circuits are measured on them. A cluster with too few adds training rows."""
-    rows, rng = np.setdiff1d(study.examples.rows("val"), study.held_out), study.rng("choosing mechanisms")
+    """The validation rows. A cluster with too few adds training rows."""
+    rows, rng = study.validation, study.rng("choosing mechanisms")
     added = []
     for cluster, members in enumerate(clustering.members):
         wanted = FEWEST_EXAMPLES if len(rows) else max(FEWEST_EXAMPLES, len(members) // 3)
@@ -84,7 +87,7 @@ def mechanism_circuits(
     small = study.small_circuits("mechanisms", members, family)
     if budgets := refined_budgets(study.config, study.graph):
         methods[MECHANISMS_REFINED] = as_refined(methods[MECHANISMS], "Mechanisms, refined", small, budgets)
-    return methods, study.diagrams(of_cluster[discovery.main.labels], small)
+    return methods, study.diagrams(of_cluster[discovery.main.labels], small, study.no_gap)
 
 
 def describe_mechanisms(

@@ -37,7 +37,7 @@ def dcd_study(study: Context) -> Outcome:
     candidates |= baselines(study, discovery, candidates[primary])
 
     small = study.small_circuits("clusters", main.members, main.circuits)
-    diagrams = {primary: study.diagrams(main.labels, small)}
+    diagrams = {primary: study.diagrams(main.labels, small, study.no_gap)}
     if budgets := refined_budgets(config, study.graph):
         candidates[REFINED] = as_refined(candidates[primary], "DCD, refined", small, budgets)
     if budgets and config.refinement.controls:
