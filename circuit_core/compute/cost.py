@@ -87,7 +87,7 @@ def plan(
     work += small_circuits(config, graph, pairs, held_out, k)
     if refined and config.refinement.controls:
         stages = schedule(graph, map(graph.edges_at, refined), config.refinement.steps)
-        work += 3 * refinement(graph, stages) + k * refinement(graph, stages[:2])
+        work += 3 * refinement(graph, stages) + k * refinement(graph, stages[:1])
         work += evaluation(held_out, refined * 2 + refined[:1] * k)
     if config.checks.enabled and train:
         work += attribution(graph, train, method, steps) * min(1, SECOND_CORRUPTION_EXAMPLES / len(train))

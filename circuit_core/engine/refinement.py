@@ -1,9 +1,9 @@
 """Choosing which edges fill a budget, by gradient descent through the circuit's own forward pass.
 
 Each candidate edge has a logit. A sigmoid of it, shifted so that all sum to the budget, scales what the edge carries.
-One descent serves every size: the budget shrinks in stages, and the logits and the optimiser carry on. In each stage
-the sigmoid sharpens, and in its last steps the forward pass uses the real circuit, the top edges by logit, while
-gradients still follow the sigmoid.
+One descent serves every size: it has a stage for each budget, which starts from the order of edges that the nearest
+finished one left. In each stage the sigmoid sharpens, and in its last steps the forward pass uses the real circuit, the
+top edges by logit, while gradients still follow the sigmoid.
 """
 
 from collections import deque
@@ -24,12 +24,11 @@ from circuit_core.graph.circuit import Circuit, ranked
 from circuit_core.graph.ladder import MOST_READABLE
 from circuit_core.schema.pair import Pair
 
-_FEWEST_CANDIDATES, _CANDIDATES_PER_EDGE = 2500, 4
+_FEWEST_CANDIDATES, _CANDIDATES_PER_EDGE = 4000, 6
 _FEWEST_IN_PLAY, _IN_PLAY_PER_EDGE = 400, 3  # edges far from the top carry next to nothing, so they are not run
 _SPREAD, _RATE = 1.2, 0.25
-_TEMPERATURES = 0.8, 0.3
-_FIRST_SLACK = 1.5  # times the first budget, from which it slides
-_SLIDING, _COOLING = 0.4, 0.7  # shares of a stage's steps
+_FIRST_TEMPERATURE, _LATER_TEMPERATURE, _COLDEST = 1.0, 0.7, 0.3
+_SLIDING, _COOLING = 0.4, 0.75  # shares of a stage's steps
 # The weights of the KL and of the pull of faithfulness towards 1, beside the error's. A circuit small enough to draw
 # cannot keep the whole distribution, and spends its few edges on the answer.
 _WEIGHTS, _DIAGRAM_WEIGHTS = (2, 4), (0.5, 8)
@@ -42,51 +41,58 @@ def refine(
     model: Model, train: Sequence[Pair], priorities: np.ndarray, stages: Sequence[tuple[int, int]], seed: int
 ) -> dict[str, np.ndarray]:
     """The edges that fill each stage's budget, best first, by that budget. `stages` has budgets and their steps."""
-    candidates = ranked(priorities, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_EDGE * stages[0][0]))
+    first, largest = stages[0][0], max(budget for budget, _ in stages)
+    candidates = ranked(priorities, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_EDGE * first, 2 * largest))
     descent = _Descent(model, variations(train, np.random.default_rng(seed)), candidates)
-    circuits, before = {}, min(_FIRST_SLACK * stages[0][0], (stages[0][0] + len(candidates)) / 2)
+    orders: dict[int, np.ndarray] = {}
     for budget, steps in stages:
-        for step in range(steps):
-            descent.step(before, budget, step / steps)
-        circuits[str(budget)], before = descent.best(budget), budget
-    return circuits
+        before = min(orders, key=lambda other: abs(np.log(other / budget)), default=budget)
+        orders[budget] = descent.stage(orders.get(before, np.arange(len(candidates))), before, budget, steps)
+    return {str(budget): candidates[order[:budget]] for budget, order in orders.items()}
 
 
 class _Descent:
     def __init__(self, model: Model, pairs: Iterator[Pair], candidates: np.ndarray) -> None:
         self.model, self.candidates, self.batches = model, candidates, _batches(model, pairs)
-        self.logits = (-_SPREAD * torch.arange(1, len(candidates) + 1, device=model.device).log()).requires_grad_()
+        self.logits = torch.zeros(len(candidates), device=model.device, requires_grad=True)
         self.optimiser = torch.optim.Adam([self.logits], betas=(0.9, 0.99))
         self.empty_losses, self.steps = torch.full((2,), 1e-8, device=model.device), 0
         self.shortfall = 0.0  # one batch says little about whether the circuit falls short on average
 
-    def best(self, budget: int) -> np.ndarray:
-        return self.candidates[np.argsort(-to_numpy(self.logits), kind="stable")[:budget]]
+    def stage(self, order: np.ndarray, before: int, budget: int, steps: int) -> np.ndarray:
+        """From the candidates' order at the budget `before`, best first, to their order at `budget`."""
+        self.logits.copy_(torch.as_tensor(-_SPREAD * np.log(np.argsort(order) + 1), dtype=torch.float32))
+        is_first, n_candidates = before == budget, len(self.candidates)
+        warmest = _FIRST_TEMPERATURE if is_first else _LATER_TEMPERATURE
+        for done in np.arange(steps) / steps:
+            cooled, sliding = min(1, done / _COOLING), budget * (before / budget) ** max(0, 1 - done / _SLIDING)
+            in_play = min(n_candidates, max(_IN_PLAY_PER_EDGE * sliding, _FEWEST_IN_PLAY))
+            if is_first:  # every candidate gets its chance
+                in_play = n_candidates * (in_play / n_candidates) ** cooled
+            # A falling rate lets the last steps settle on what many batches agree on.
+            self.optimiser.param_groups[0]["lr"] = float(_RATE * min(1, 2 * (1 - done)))
+            leaders = self.logits.topk(round(in_play)).indices
+            with torch.enable_grad():
+                mask = _fill_budget(self.logits[leaders] / (warmest * (_COLDEST / warmest) ** cooled), sliding)
+                if cooled == 1:
+                    mask = mask + ((torch.arange(len(mask), device=mask.device) < budget).float() - mask).detach()
+                self._step(self.candidates[leaders.cpu().numpy()], mask, budget)
+        return np.argsort(-to_numpy(self.logits), kind="stable")
 
-    def step(self, before: float, budget: int, done: float) -> None:
-        """One step of the stage that goes from `before` to `budget`; `done` is the share of it that lies behind."""
-        graph, device, (batch, empty) = self.model.graph, self.model.device, next(self.batches)
+    def _step(self, edges: np.ndarray, mask: Tensor, budget: int) -> None:
+        graph, device = self.model.graph, self.model.device
+        with torch.no_grad():
+            batch, empty = next(self.batches)
         self.empty_losses += empty
         self.steps += 1
-        sliding = budget * (before / budget) ** max(0, 1 - done / _SLIDING)
-        temperature = _TEMPERATURES[0] * (_TEMPERATURES[1] / _TEMPERATURES[0]) ** min(1, done / _COOLING)
-        in_play = min(len(self.candidates), max(int(_IN_PLAY_PER_EDGE * sliding), _FEWEST_IN_PLAY))
-        leaders = self.logits.topk(in_play).indices
-        edges = self.candidates[leaders.cpu().numpy()]
+        weights = mask.new_zeros(graph.n_edges).index_put((torch.as_tensor(edges, device=device),), mask)
+        resid = run_circuit(batch, wire(Circuit.from_indices(graph, edges), device, weights))
+        error, kl, miss = _losses(batch, resid) * self.steps / self.empty_losses[[0, 1, 0]]
         kl_weight, pull = _WEIGHTS if budget > MOST_READABLE else _DIAGRAM_WEIGHTS
-        with torch.enable_grad():
-            mask = _fill_budget(self.logits[leaders] / temperature, sliding)
-            if done >= _COOLING:
-                mask = mask + ((torch.arange(in_play, device=device) < budget).float() - mask).detach()
-            weights = mask.new_zeros(graph.n_edges).index_put((torch.as_tensor(edges, device=device),), mask)
-            resid = run_circuit(batch, wire(Circuit.from_indices(graph, edges), device, weights))
-            error, kl, miss = _losses(batch, resid) * self.steps / self.empty_losses[[0, 1, 0]]
-            self.optimiser.zero_grad()
-            (error + kl_weight * kl + pull * self.shortfall * miss).backward()
-        self.shortfall = 0.9 * self.shortfall + 0.1 * float(miss.clamp(-0.5, 0.5))
-        # A falling rate lets a stage's last steps settle on what many batches agree on.
-        self.optimiser.param_groups[0]["lr"] = _RATE * min(1, 2 * (1 - done))
+        self.optimiser.zero_grad()
+        (error + kl_weight * kl + pull * self.shortfall * miss).backward()
         self.optimiser.step()
+        self.shortfall = 0.9 * self.shortfall + 0.1 * float(miss.detach().clamp(-0.5, 0.5))
 
 
 def _batches(model: Model, pairs: Iterator[Pair]) -> Iterator[tuple[Batch, Tensor]]:

@@ -1,12 +1,14 @@
 """The sizes, in edges, that one descent passes through."""
 
 from collections.abc import Iterable
+from math import ceil
 
 from circuit_core.graph.graph import Graph
 
 MOST_READABLE = 120  # more edges cannot be read on a slide
 _READABLE = MOST_READABLE, 80, 60, 50, 40, 30
 _COMPARED_SHARES = 0.02, 0.01, 0.005  # circuits of 5% hold so much that they work on each other's examples
+_FIRST_SHARE = 0.01
 _MOST_OF_A_GRAPH = 1 / 3  # in a toy model, a larger circuit is no longer a small one
 
 
@@ -26,17 +28,27 @@ def all_budgets(graph: Graph, sizes: Iterable[float]) -> set[int]:
 
 
 def schedule(graph: Graph, wanted: Iterable[int], steps: int) -> list[tuple[int, int]]:
-    """Each stage's budget and steps, from the largest budget to the smallest that is wanted.
+    """Each stage's budget and steps. The first is at 1% and takes `steps`; the rest lead away from it.
 
-    Every descent takes the same way down as far as it goes, so a circuit does not depend on which smaller ones are
-    wanted, and controls get as many steps as what they are compared with.
+    Starting at 2% and coming down leaves the circuit at 1% a sixth more error. Every descent takes the same way as far
+    as it goes, so a control gets as many steps as what it is compared with.
     """
-    wanted = [budget for budget in wanted if 0 < budget < graph.n_edges]
+    wanted = {budget for budget in wanted if 0 < budget < graph.n_edges}
+    first, usual = max(graph.edges_at(_FIRST_SHARE), diagram_budgets(graph)[0]), all_budgets(graph, ())
     budgets: list[int] = []
-    for budget in sorted({*wanted, *all_budgets(graph, ())}, reverse=True):
-        while budgets and budgets[-1] > 3 * budget:
+    for budget in sorted(wanted | usual, reverse=True):
+        while budgets and first >= budgets[-1] > 3 * budget:
             budgets.append(budgets[-1] // 2)
         budgets.append(budget)
-    longer = {budgets[0], *verdict_budgets(graph)}
-    stages = [(budget, steps if budget in longer or budget > MOST_READABLE else -(-steps // 2)) for budget in budgets]
-    return [stage for stage in stages if wanted and stage[0] >= min(wanted)]
+    budgets.sort(key=lambda budget: max(budget / first, first / budget))
+    while budgets and budgets[-1] not in wanted:
+        budgets.pop()
+
+    def steps_at(budget: int) -> int:
+        if budget == first:
+            return steps
+        if budget in wanted - usual:
+            return ceil(steps / 2)
+        return ceil(steps / (4 if budget > MOST_READABLE else 6))
+
+    return [(budget, steps_at(budget)) for budget in budgets]

@@ -96,7 +96,7 @@ class BaselinesConfig(Settings):
 
 class RefinementConfig(Settings):
     sizes: Sizes = (0.005, 0.01, 0.02)  # empty: no refinement
-    steps: int = Field(60, ge=1)  # of the descent at each size; the sizes of diagrams take half
+    steps: int = Field(150, ge=1)  # of the descent at 1% of the edges; the other sizes take a share of that
     controls: bool = True
 
 

@@ -26,7 +26,7 @@ def study(model, data, **tables):
         "model": {"bos": False},
         "circuits": {"sizes": [0.05]},
         "clustering": {"k": 4, "k_max": 4},
-        "refinement": {"sizes": [0.1], "steps": 10, "controls": False},
+        "refinement": {"sizes": [0.1], "steps": 24, "controls": False},
         "checks": {"resamples": 2, "target": 0.6},
     }
     with patch("circuit_core.analysis.projection.FEWEST_MAPPED", 10**9):  # UMAP is slow to import
@@ -91,7 +91,8 @@ def test_one_mechanism_cut_into_clusters_is_not_distinct_at_any_size(copies, sto
 def test_every_descent_takes_the_same_way_down():
     gpt2, large = Graph(12, 12, 768), Graph(32, 32, 4096)
     whole = schedule(gpt2, [649, 30], 60)
-    assert [budget for budget, _ in whole] == [649, 324, 162, 120, 80, 60, 50, 40, 30]
-    assert schedule(gpt2, [324], 60) == whole[:2] and schedule(gpt2, [0, gpt2.n_edges], 60) == []
-    budgets = np.array([budget for budget, _ in schedule(large, [30], 60)])
-    assert (budgets[:-1] / budgets[1:]).max() <= 3 and set(verdict_budgets(large)) <= set(budgets)
+    assert whole == [(324, 60), (162, 15), (649, 15), *((budget, 10) for budget in (120, 80, 60, 50, 40, 30))]
+    assert schedule(gpt2, [324], 60) == whole[:1] and schedule(gpt2, [0, gpt2.n_edges], 60) == []
+    assert schedule(gpt2, [1624], 60)[:3] == whole[:3]  # a size of the user's own leaves the verdict's circuits alone
+    budgets = np.sort([budget for budget, _ in schedule(large, [30], 60)])
+    assert (budgets[1:] / budgets[:-1]).max() <= 3 and set(verdict_budgets(large)) <= set(budgets)
