@@ -13,7 +13,7 @@ from circuit_core.data.answers import label_confirms
 from circuit_core.data.encode import Encoded
 from circuit_core.data.examples import Example
 from circuit_core.data.vocabulary import Vocabulary
-from circuit_core.schema.errors import DoubtfulAnswers
+from circuit_core.schema.errors import DataError
 from circuit_core.schema.pair import Pair
 
 Ids = tuple[int, ...]
@@ -25,6 +25,10 @@ _FAR_LIKELIER = 50
 _LIKELY = 10  # times a blind guess: a reading under that is no better than the one that is scored
 _SENSIBLE = 2  # times a blind guess: even Pythia-70m mostly finds a right answer likelier than that
 _PLAIN_TEXT = "This is one of the most important things that we have to do."
+
+
+class DoubtfulAnswers(DataError):
+    """The model shows that other tokens would be scored than the examples mean."""
 
 
 class _Reading(NamedTuple):

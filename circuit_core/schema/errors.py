@@ -17,10 +17,6 @@ class ClusteringError(DataError, ValueError, TypeError):
     """Scores cannot be clustered as asked. scikit-learn's tools expect one of the two built-in errors."""
 
 
-class DoubtfulAnswers(DataError):
-    """The model shows that other tokens would be scored than the examples mean."""
-
-
 class ModelError(UserError):
     """A model cannot be loaded or computed correctly."""
 

@@ -7,9 +7,9 @@ import pytest
 from small_studies import small_study
 
 import circuit_core as cc
+from circuit_core.data.answer_check import DoubtfulAnswers
 from circuit_core.data.examples import Dataset, Example
 from circuit_core.data.tasks.catalog import generate
-from circuit_core.schema.errors import DoubtfulAnswers
 from circuit_core.studies.running.preview import preview_study
 from circuit_core.studies.running.study_file import load_study
 

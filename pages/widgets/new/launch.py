@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from circuit_core.compute.jobs import running_job, unclaimed_name
+from circuit_core.data.answer_check import DoubtfulAnswers
 from circuit_core.queries.quantities import decimal, duration, listed, percent, size_on_disk
 from circuit_core.queries.variants import LOW_MARK, variant_name
 from circuit_core.schema.config import StudyConfig
-from circuit_core.schema.errors import DoubtfulAnswers, UserError
+from circuit_core.schema.errors import UserError
 from circuit_core.schema.results import LOW_ACCURACY, Accuracy
 from circuit_core.store.cache import digest
 from circuit_core.studies.running.jobs import start_job
