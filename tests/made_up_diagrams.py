@@ -54,7 +54,9 @@ def made_up_examples(filler=0, named=True, names=NAMES):
 def _group(examples, circuits, effects, habit, recorded=None, **size):
     """`habit(head, role, row)` gives the token that a head attends to, how much, and its direct effect."""
     graph, rows = circuits[0].graph, np.arange(len(examples))
-    ends = {(node, role) for one in circuits for node, role in zip(graph.edge_source[one.edges], one.roles, strict=True)}
+    ends = {
+        (node, role) for one in circuits for node, role in zip(graph.edge_source[one.edges], one.roles, strict=True)
+    }
     heads = np.array(sorted(end for end in ends if "." in graph.node_names[end[0]]), dtype=int).reshape(-1, 2)
     watched = rows[:recorded]
     attention = np.zeros((len(watched), len(heads), len(examples["clean_ids"][0])), dtype=np.uint8)
@@ -105,7 +107,9 @@ def tangled(seed, graph=GPT2, examples=None, sizes=(30, 60, 120), roles=("change
         names, at = zip(*edges, strict=True)
         circuits.append(PlacedCircuit(graph, graph.edges_named(names), np.array(at)))
     effects = [rng.normal(0.3, 0.6, len(one.edges)) ** 3 / 10 for one in circuits]
-    stands_at = role_positions(Pair(*(tuple(examples[f"{side}_ids"][0]) for side in ("clean", "corrupted", "answer", "wrong"))))
+    stands_at = role_positions(
+        Pair(*(tuple(examples[f"{side}_ids"][0]) for side in ("clean", "corrupted", "answer", "wrong")))
+    )
     habits = {}
 
     def habit(head, role, row):

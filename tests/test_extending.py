@@ -27,6 +27,7 @@ study = {
     "data": {"sources": ["opposites", "pronoun"], "examples": 20},
     "attribution": {"method": "eap-corrupted"},
     "circuits": {"sizes": [0.05]},
+    "refinement": {"sizes": []},
 }
 run = cc.run_study(study, name="extended", model=model)
 train = run.examples.query("task == 'opposites' and split == 'train'")

@@ -58,7 +58,7 @@ def small_circuits(
     work = placing + 2 * evaluation(held_out, drawn) + head_records(pairs)
     if refined:
         stages = schedule(graph, all_budgets(graph, refined), config.refinement.steps)
-        work += groups * refinement(graph, stages) + evaluation(held_out, refined * groups)
+        work += groups * refinement(graph, stages)
     return work
 
 
@@ -74,6 +74,8 @@ def plan(
     if config.kind != "dcd":
         circuits = KINDS[config.kind].circuits(config, n_datasets)
         attributed = train if METHODS[method].slow else train + held_out
+        if KINDS[config.kind].diagrams:
+            work += small_circuits(config, graph, pairs, held_out, n_datasets)
         return work + attribution(graph, attributed, method, steps) + circuits * evaluation(held_out, sizes)
 
     baselines, refined = config.baseline_methods, config.refinement.sizes
@@ -84,7 +86,7 @@ def plan(
             work += attribution(graph, train, other, steps) * config.baselines.exact_examples / len(train)
         elif other != method:
             work += attribution(graph, train, other, steps)
-    work += small_circuits(config, graph, pairs, held_out, k)
+    work += small_circuits(config, graph, pairs, held_out, k) + evaluation(held_out, refined * k)
     if refined and config.refinement.controls:
         stages = schedule(graph, map(graph.edges_at, refined), config.refinement.steps)
         work += 3 * refinement(graph, stages) + k * refinement(graph, stages[:1])
@@ -93,6 +95,6 @@ def plan(
         work += attribution(graph, train, method, steps) * min(1, SECOND_CORRUPTION_EXAMPLES / len(train))
         work += evaluation(held_out, [config.circuits.size] * (2 * k + 12))
         work += small_circuits(config, graph, pairs, held_out, min(k, _USUAL_MECHANISMS))
-        work += evaluation(held_out, sizes * min(k, _USUAL_MECHANISMS))
+        work += evaluation(held_out, (sizes + refined) * min(k, _USUAL_MECHANISMS))
         work += 2 * evaluation(held_out, [budget / graph.n_edges for budget in verdict_budgets(graph)] * k)
     return work

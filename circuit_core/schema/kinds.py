@@ -31,6 +31,7 @@ class StudyKind:
     tables: Callable[["Run"], Mapping[str, list[dict[str, Any]]]] = lambda run: {}  # rows of CSV files, by file stem
     sources: int | None = None  # how many it takes, where that is fixed
     by_dataset: bool = False  # each dataset is measured on its own, so each needs examples in every split
+    diagrams: bool = False  # it draws one for each of its groups, so refinement applies
     circuits: Callable[["StudyConfig", int], int] = lambda config, datasets: 1  # how many, for the estimate of time
     start_seconds: float = 8  # that it takes apart from the model's work
 
@@ -52,6 +53,7 @@ KINDS = {
         picture=lazily("figures.cluster_map:cluster_map"),
         chapters=lazily("reports.outline:dcd_chapters"),
         tables=lazily("reports.csv_tables:dcd_tables"),
+        diagrams=True,
         start_seconds=25,  # with the K sweep and the map
     ),
     "cross-dataset": StudyKind(
@@ -65,6 +67,7 @@ KINDS = {
         picture=lazily("figures.generalization:cross_matrix"),
         chapters=lazily("reports.outline:cross_dataset_chapters"),
         tables=lazily("reports.csv_tables:cross_dataset_tables"),
+        diagrams=True,
         by_dataset=True,
         circuits=lambda config, datasets: datasets + 1,
     ),

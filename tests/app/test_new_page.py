@@ -106,7 +106,7 @@ def test_a_job_is_cancelled_and_resumed_while_the_app_stays_usable(form):
     button(form, "Cancel").click()
     expect(jobs).to_contain_text("Cancelled at")
     (job,) = list_jobs()
-    assert job.status().state == "cancelled" and not job.config.refinement.sizes
+    assert job.status().state == "cancelled" and job.config.refinement.sizes
     button(form, "Resume").click()
     expect(button(form, "Cancel")).to_be_visible()
     assert [(each.config, each.status().state) for each in list_jobs()] == [(job.config, "running")]

@@ -76,6 +76,7 @@ def test_only_a_long_call_shows_a_bar(model, store, capsys, monkeypatch):
     assert "Running the circuits" in shown(lambda: cc.evaluate(model, DATA, []))
     assert "%|" not in shown(lambda: cc.attribute(model, DATA, progress=False))
     study = {"kind": "cross-dataset", "data": {"sources": ["ioi/mixed", "ioi/passive"], "examples": 10}}
+    study["refinement"] = {"sizes": []}
     assert "%|" in shown(lambda: cc.run_study(study, name="one", model=model))
     assert "%|" not in shown(lambda: cc.run_study(study, name="two", model=model, report=lambda status: None))
 

@@ -67,7 +67,10 @@ def arrows_of(layout: Layout) -> Arrows:
     for link in view.links:
         for end in (link.source, link.target):
             if end.kind in ("input", "logits"):
-                part_of[end], rects[end.key] = end.key, layout.token_of(end.role) if end.kind == "input" else layout.logits
+                part_of[end], rects[end.key] = (
+                    end.key,
+                    layout.token_of(end.role) if end.kind == "input" else layout.logits,
+                )
         source, target = part_of[link.source], part_of[link.target]
         if source == target:
             inside[source].append(link)

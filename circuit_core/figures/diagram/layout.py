@@ -66,7 +66,9 @@ class _Frame:
                 outputs[link.source] -= abs(link.effect)
             self.ranked.append({box.id: sorted(box.members, key=outputs.__getitem__) for box in view.boxes})
 
-        own = [{*view.placed.roles.tolist(), *(int(view.prompt.roles[at]) for at in view.gazes.values())} for view in views]
+        own = [
+            {*view.placed.roles.tolist(), *(int(view.prompt.roles[at]) for at in view.gazes.values())} for view in views
+        ]
         self.token_rows = [TokenRow(view, set().union(*own)) for view in views]
         lanes = {LAST, *self.roles.values()}
         orders = {tuple(one.role if one.role in lanes else None for one in row.anchors) for row in self.token_rows}

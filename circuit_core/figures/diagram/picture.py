@@ -85,7 +85,9 @@ class _Painter:
         ends = links[0].source, links[0].target
         count = counted(len({link.edge for link in links}), "edge")
         title = f"{self._name(ends[0])} → {self._name(ends[1])}\n{count}, adding {effect:+.1%} of the gap\n"
-        drawn = arrow(bundle.curve, self.paint.tint(colour, depth), stroke_width(bundle.weight), "bar" if effect < 0 else "point")
+        drawn = arrow(
+            bundle.curve, self.paint.tint(colour, depth), stroke_width(bundle.weight), "bar" if effect < 0 else "point"
+        )
         boxes = [self.box_of[end].id if end in self.box_of else end.key for end in ends]
         return _group(
             "bundle",
@@ -109,7 +111,9 @@ class _Painter:
         reach = path("M{}C{} {} {}", *gaze.curve[:4], fill="none", stroke="none", stroke_width=11, class_="line")
         drawn = arrow(gaze.curve, self.paint.muted, 2, "ring")
         members = " ".join(member.key for member in box.members)
-        return _group("gaze", title, reach + drawn, data_to=box.id, data_members=members, data_step=self.step_of[box.id])
+        return _group(
+            "gaze", title, reach + drawn, data_to=box.id, data_members=members, data_step=self.step_of[box.id]
+        )
 
     def _box_colour(self, box: Box) -> tuple[str, float]:
         """And how strongly to show it."""

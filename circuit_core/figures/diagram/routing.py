@@ -67,7 +67,9 @@ class Router:
         handles = start + out * np.maximum(ahead / 2, least), end + back * np.maximum(behind / 2, least)
         controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
         fixed = (leave + enter).real + 45 * (ahead < 0) + 45 * (behind < 0) + 6 * _BULGES
-        cells = self._cells(np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER)
+        cells = self._cells(
+            np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER
+        )
         lengths = (np.abs(np.diff(controls)).sum(axis=1) + np.abs(controls[:, 3] - controls[:, 0])) / 2
         best = int((self._costs.ravel()[cells].mean(axis=1) * lengths + fixed.ravel()).argmin())
         curve, landing = controls[best], point.ravel()[best // len(_BULGES) % point.size]

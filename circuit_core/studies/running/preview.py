@@ -8,6 +8,7 @@ from circuit_core.compute.lazy_model import LazyModel
 from circuit_core.compute.workbench import Workbench
 from circuit_core.engine.models.model import Model
 from circuit_core.schema.config import RefinementConfig, StudyConfig
+from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.results import Accuracy
 from circuit_core.studies.examples import Examples
 from circuit_core.studies.running.estimate import Estimate, estimate_study
@@ -25,7 +26,7 @@ class Preview:
     variants: int
     sample: Examples  # some of each of the first `MOST_VARIANTS` variants
     estimate: Estimate
-    refined_seconds: float | None  # the estimate with refinement, for a DCD study that has none
+    refined_seconds: float | None  # the estimate with refinement, for a study that has it turned off
 
     def accuracy(self, model: Model) -> list[Accuracy]:
         """The full model on the sample, by variant. It refuses the answers that the study would."""
@@ -38,7 +39,7 @@ def preview_study(config: StudyConfig) -> Preview:
     examples = Examples.load(config.data.model_copy(update={"skip_invalid": True}), lazy_model)
     estimate = estimate_study(config, lazy_model, examples)
     refined = None
-    if config.kind == "dcd" and not config.refinement.sizes:
+    if KINDS[config.kind].diagrams and not config.refinement.sizes:
         refined = estimate_study(config.model_copy(update={"refinement": RefinementConfig()}), lazy_model, examples)
     variants = list(examples.table.groupby(["task", "variant"], sort=False).indices.values())
     splits = {split: len(examples.rows(split)) for split in ("train", "val", "test")}

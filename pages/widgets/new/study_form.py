@@ -22,6 +22,7 @@ FIRST_TWO_TASKS = ["ioi/mixed", "sequence/2-gram"]
 MODELS = [ModelConfig().name, "EleutherAI/pythia-70m", "EleutherAI/pythia-160m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 ORIGINS = {"tasks": "Built-in tasks", "files": "Your files", "template": "A template"}
 QUICK_SIZES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+QUICK_REFINEMENT = {"steps": 60, "controls": False}
 _TASK_NAMES = {id: f"{id}: {variant.title}" for id, variant in VARIANTS.items()} | {
     name: f"{name}: all {len(task.variants)} variants" for name, task in TASKS.items() if len(task.variants) > 1
 }
@@ -88,10 +89,10 @@ def study_form() -> Table:
     others = "Or type another name from the Hugging Face hub, or the path of a folder."
     model = kept(st.selectbox, "Model", "model", MODELS, accept_new_options=True, help=others)
     study: Table = {"kind": kind, "model": {"name": model.strip()}, "data": _data(kind)}
-    slow = "Refine the circuits: far smaller, but many times slower"
-    cost = "It optimises each cluster's circuit at 0.5%, 1% and 2% of edges. The preview estimates the time."
-    if kind == "dcd" and not kept(st.toggle, slow, "refine", help=cost):
-        study["refinement"] = {"sizes": []}
+    if KINDS[kind].diagrams:
+        why = "Diagrams need it to keep the behaviour with a few dozen edges. It takes most of the study's time."
+        refine = kept(st.toggle, "Refine the circuits", "refine", value=True, help=why)
+        study["refinement"] = QUICK_REFINEMENT if refine else {"sizes": []}
     with st.expander("More options"):
         _options(study)
     if None in study["data"]["sources"]:
