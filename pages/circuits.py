@@ -3,15 +3,21 @@
 from circuit_core.schema.results import DcdResults
 from pages.widgets.circuits import files as circuit_files
 from pages.widgets.circuits import sections as circuit_sections
-from pages.widgets.circuits.picker import pick
+from pages.widgets.circuits.diagram import diagram
+from pages.widgets.circuits.picker import asks_for_graph, pick
 from pages.widgets.shell.page import Section, current_run, sections
 
 run = current_run()
 choices = {
+    "diagram": Section(
+        "Diagram",
+        "How does the model do it?",
+        "Read upward from the prompt; 9.6 is head 6 of layer 9. Click a head for its attention, or a box to open it.",
+    ),
     "graph": Section(
         "Graph",
-        "What does the circuit look like?",
-        "Read from left to right; 9.6 is head 6 of layer 9. Wider edges are stronger. Click a node to open it.",
+        "What does a large circuit look like?",
+        "A fragment: its strongest edges, from left to right. 9.6 is head 6 of layer 9. Click a node to open it.",
     ),
     "heads": Section(
         "Heads",
@@ -36,17 +42,21 @@ choices = {
 }
 if not isinstance(run.results, DcdResults) or run.results.k < 2:
     del choices["why"]
+if not run.results.diagrams:
+    del choices["diagram"]
 
-section = sections(**choices)
-shown, other = pick(run, section)
-if section == "graph":
-    circuit_sections.graph(run, shown, other)
+section = sections("graph" if asks_for_graph() else "", **choices)
+if section == "diagram":
+    diagram(run)
+elif section == "graph":
+    circuit_sections.graph(run, *pick(run, section))
 elif section == "heads":
-    circuit_sections.heads(run, shown, other)
+    circuit_sections.heads(run, *pick(run, section))
 elif section == "overlap":
-    circuit_sections.overlap(run, shown, other)
+    circuit_sections.overlap(run, *pick(run, section))
 elif section == "why":
-    circuit_sections.why(run, shown, other)
+    circuit_sections.why(run, *pick(run, section))
 else:
+    shown, _ = pick(run, section)
     circuit_files.downloads(run, shown)
     circuit_files.upload(run)

@@ -47,11 +47,16 @@ def _sign(score: float, signed: bool) -> Kind:
     return LOWERS if score < 0 else RAISES
 
 
+def drawn_words(drawn: int, whole: int) -> str:
+    if drawn == whole:
+        return f"<b>All {whole:,} edges drawn</b>"
+    return f"<b>A fragment, not measured alone: {drawn:,} of {whole:,} edges drawn</b>"
+
+
 def _caption(drawn: int, whole: int) -> str:
     if not whole:
         return "This circuit is empty: none of its edges lies on a path from the input to the logits."
-    count = f"All {whole:,}" if drawn == whole else f"{drawn:,} of {whole:,}"
-    return f"<b>{count} edges drawn</b>" + ("" if drawn == whole else ": the strongest that connect")
+    return drawn_words(drawn, whole)
 
 
 def circuit_figure(
@@ -97,11 +102,9 @@ def comparison_figure(
         )
         strokes.append(Stroke(edge, weight, kind, "<br>".join(lines)))
     if only is not None:
-        caption = f"<b>{held[only].sum():,} of {len(circuits[only]):,} edges drawn</b>"
-        return draw(graph, strokes, _legend(signed[only]), f"{caption}: {style.wrapped(names[only], 60, 1)}", look)
+        caption = drawn_words(int(held[only].sum()), len(circuits[only]))
+        return draw(graph, strokes, _legend(signed[only]), f"{caption}: {style.wrapped(names[only], 36, 1)}", look)
     shared = np.count_nonzero(a.mask & b.mask)
-    caption = (
-        f"<b>{len(edges):,} of {len(a) + len(b) - shared:,} edges drawn</b>: the strongest of {shared:,} shared, "
-        f"and of each one's own {len(a) - shared:,} and {len(b) - shared:,}"
-    )
+    counts = f"{shared:,} shared, {len(a) - shared:,} and {len(b) - shared:,} their own"
+    caption = f"{drawn_words(len(edges), len(a) + len(b) - shared)} ({counts})"
     return draw(graph, strokes, (SHARED, *own), caption, look)

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from circuit_core.graph.circuit import by_strength
+from circuit_core.graph.placed import ROLES
 from circuit_core.queries.circuits import NamedCircuit, measures
+from circuit_core.queries.diagram.view import DiagramView, sizes_by_edges
+from circuit_core.queries.diagram.wiring import strongest_first
 from circuit_core.queries.methods import REFINED
-from circuit_core.queries.quantities import percent, size_label
+from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.reports import withheld
 from circuit_core.schema.results import Cluster
 from circuit_core.store.run import Run
@@ -25,6 +28,31 @@ def edge_table(shown: NamedCircuit, edges: np.ndarray | None = None) -> pd.DataF
             "input": graph.destination_input[graph.edge_destination[edges]],
             "score": shown.scores[edges].astype(np.float32),
         }
+    )
+
+
+def diagram_edge_table(shown: DiagramView) -> pd.DataFrame:
+    """Each placed edge, from the strongest. Its effect is a share of the gap between the clean and corrupted metric."""
+    box_of = {member: box.title for box in shown.boxes for member in box.members}
+    rows = []
+    for link in strongest_first(shown.links):
+        source, token = link.source, shown.group.role_names[link.source.role].label
+        rows.append((link.name, ROLES[source.role], token, box_of.get(source, source.node), link.effect))
+    return pd.DataFrame(rows, columns=["edge", "role", "token", "source box", "effect"])
+
+
+def diagram_size_table(shown: DiagramView) -> pd.DataFrame:
+    """What was measured of a diagram at each size, as text."""
+    result = shown.group.diagram.result
+    return pd.DataFrame(
+        {
+            "Edges": f"{edges} (drawn)" if at == shown.at else str(edges),
+            "Faithfulness, held out": percent(result.sizes[at].faithfulness, result.sizes[at].interval),
+            "Error": decimal(result.sizes[at].error),
+            "KL": decimal(result.sizes[at].kl),
+            "Faithfulness where the size was chosen": percent(result.sizes[at].validation),
+        }
+        for edges, at in sizes_by_edges(result).items()
     )
 
 

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import Kind, Look, Stroke, draw
-from circuit_core.figures.circuit_graph import circuit_figure
+from circuit_core.figures.circuit_graph import circuit_figure, drawn_words
 from circuit_core.figures.drawing.edge_choice import strongest_connected
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.quantities import percent, size_label
@@ -39,10 +39,10 @@ def _circuit(circuit: Circuit) -> dict[str, Any]:
 def _unscored(circuit: Circuit) -> go.Figure:
     """With no scores there is no sign to colour by, and no edge is stronger than another."""
     look, edges, kind = Look(), circuit.edges, Kind("in the circuit", style.NEUTRAL)
-    caption = f"<b>All {len(circuit):,} edges drawn</b>"
+    caption = drawn_words(len(edges), len(edges))
     if len(edges) > look.edges:
         edges = strongest_connected(circuit, circuit.mask.astype(float), look.edges)
-        caption = f"<b>{len(edges):,} of {len(circuit):,} edges drawn</b>: it has no scores to choose them by"
+        caption = f"{drawn_words(len(edges), len(circuit))}. It has no scores to choose them by"
     return draw(circuit.graph, [Stroke(edge, 0.3, kind, "") for edge in edges.tolist()], (kind,), caption, look)
 
 

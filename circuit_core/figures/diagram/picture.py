@@ -13,7 +13,7 @@ from circuit_core.figures.diagram.token_row import Token
 from circuit_core.queries.diagram.boxes import LOWERING, RAISING, Box
 from circuit_core.queries.diagram.story import target_words
 from circuit_core.queries.diagram.view import DiagramView
-from circuit_core.queries.diagram.wiring import Link, Member, net_effect, strength
+from circuit_core.queries.diagram.wiring import Link, Member, net_effect, strength, strongest_first
 from circuit_core.queries.quantities import counted, percent
 
 EDGE_COLOURS = {"query": QUERY, "key or value": READ, "plain": style.NEUTRAL}
@@ -30,8 +30,7 @@ def _group(name: str, title: str, content: str, **attributes: object) -> str:
 
 
 def _listed(links: list[Link]) -> str:
-    edges = sorted({link.edge: link for link in links}.values(), key=lambda link: -abs(link.effect))
-    return "\n".join(f"{link.name}  {link.effect:+.1%}" for link in edges)
+    return "\n".join(f"{link.name}  {link.effect:+.1%}" for link in strongest_first(links))
 
 
 def _edge_numbers(links: list[Link]) -> str:

@@ -1,4 +1,4 @@
-"""Curves between rectangles. Each is the cheapest of a few hundred: short, clear of boxes, and clear of other curves."""
+"""Curves between rectangles. Each is the best of a few hundred: short, and clear of boxes and other curves."""
 
 from collections.abc import Iterable
 

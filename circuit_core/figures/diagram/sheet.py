@@ -18,7 +18,7 @@ _MARGIN, GUTTER = 20, 28
 
 
 def side_by_side(views: Sequence[DiagramView], width: float, height: float, opened: str = "") -> list[Layout]:
-    """Each view in its share of the width. Where that is too little, each has all of it, to stand one above the other."""
+    """Each view in its share of the width. Where that is too little each has all of it, one above the other."""
     share = (width - GUTTER * (len(views) - 1)) / len(views)
     layouts = lay_out(views, share, height, opened)
     return layouts if len(views) == 1 or layouts[0].width <= share + 1 else lay_out(views, width, height, opened)

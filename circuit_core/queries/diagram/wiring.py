@@ -65,6 +65,11 @@ def links_of(placed: PlacedCircuit, effects: np.ndarray) -> list[Link]:
     return links
 
 
+def strongest_first(links: list[Link]) -> list[Link]:
+    """One for each placed edge."""
+    return sorted({link.edge: link for link in links}.values(), key=lambda link: -abs(link.effect))
+
+
 def strength(links: list[Link]) -> float:
     """The sizes of their edges' effects, summed."""
     return sum({link.edge: abs(link.effect) for link in links}.values())

@@ -44,7 +44,7 @@ def upload(run: Run) -> None:
                 st.session_state[_PROBLEM] = str(error)
             else:
                 st.session_state.pop(_MEASURED, None)
-                view.update(method=IMPORTED, section=None, versus=None)
+                view.update(method=IMPORTED, section="graph", versus=None)
 
     panels.heading("Import a circuit", "View it, evaluate it on this run's examples, and compare it with the others.")
     file = st.file_uploader(

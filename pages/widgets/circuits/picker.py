@@ -1,7 +1,7 @@
 """The Circuits page's choice of a circuit, a second to compare it with, and a node.
 
-Beside the shared parameters, its URL has `method`, `circuit` (a number, where the method's circuits are not the
-clusters') and `versus` (`method:number`).
+Beside the shared parameters, its URL has `method`, `circuit` (a number, where the method's circuits are neither the
+clusters' nor the mechanisms') and `versus` (`method:number`).
 """
 
 from typing import Any
@@ -11,8 +11,10 @@ import streamlit as st
 from circuit_core.figures.circuit_drawing import Look, node_label
 from circuit_core.figures.circuit_source import stored
 from circuit_core.queries.circuits import NamedCircuit
-from circuit_core.queries.methods import circuit_names, default_size, numbered_as_clusters
+from circuit_core.queries.mechanisms import mechanism_of
+from circuit_core.queries.methods import circuit_names, default_size, numbered_as_clusters, numbered_as_mechanisms
 from circuit_core.queries.quantities import size_label
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.store.run import Run
 from pages.widgets.shell import view
 from pages.widgets.shell.page import controls
@@ -29,7 +31,14 @@ def imported_key(run: Run) -> str:
 
 def selection(run: Run, method: str, number: int) -> dict[str, object]:
     """The parameters that choose a circuit of the method on screen."""
+    if numbered_as_mechanisms(method):
+        return {"cluster": run.methods[MECHANISMS].circuits[number]}
     return {"cluster": view.label(run, number)} if numbered_as_clusters(run, method) else {"circuit": number}
+
+
+def asks_for_graph() -> bool:
+    """Whether a link that names no section has settings that only the graph of a whole circuit has."""
+    return any(view.get(name) for name in ("method", "circuit", "edges", "labels", "show"))
 
 
 def selected_node(run: Run) -> str | None:
@@ -42,10 +51,14 @@ def edges_drawn() -> int:
 
 def _own(run: Run, method: str, sized: bool) -> NamedCircuit:
     family = run.methods[method]
-    if numbered_as_clusters(run, method):
-        labels = run.methods[run.main_method].circuits[: len(family.circuits)]
-        names = dict(zip(labels, circuit_names(run, run.main_method), strict=False))
-        label = view.control(st.selectbox, "Circuit", "cluster", labels, format_func=names.get, width="stretch")
+    if numbered_as_clusters(run, method) or numbered_as_mechanisms(method):
+        groups, usual = run.main_method, view.cluster(run) or 0
+        if numbered_as_mechanisms(method):
+            groups, usual = MECHANISMS, mechanism_of(run, usual) or 0
+        labels = run.methods[groups].circuits[: len(family.circuits)]
+        names = dict(zip(labels, circuit_names(run, groups), strict=False))
+        looks: dict[str, Any] = {"format_func": names.get, "width": "stretch"}
+        label = view.control(st.selectbox, "Circuit", "cluster", labels, run.methods[groups].circuits[usual], **looks)
         number = labels.index(label)
     else:
         numbers = range(len(family.circuits))
@@ -76,7 +89,7 @@ def _search_label(name: str) -> str:
     return f"{node_label(name)} ({name})" if "." in name else name
 
 
-def _optional(label: str, name: str, options: dict[str, str], placeholder: str, width: int | str) -> str | None:
+def optional(label: str, name: str, options: dict[str, str], placeholder: str, width: int | str) -> str | None:
     looks: dict[str, Any] = {"format_func": options.get, "index": None, "placeholder": placeholder, "width": width}
     return view.field(st.selectbox, label, name, view.choice(name, list(options)), options=list(options), **looks)
 
@@ -91,8 +104,9 @@ def pick(run: Run, section: str) -> tuple[NamedCircuit, NamedCircuit | None]:
     with controls().container(horizontal=True, vertical_alignment="bottom", gap="small"):
         method = run.main_method
         if section != "why":
-            width = max(170, window_size()[0] // 6)
-            method = view.control(st.selectbox, "Method", "method", list(labels), format_func=labels.get, width=width)
+            usual = MECHANISMS if view.mechanism(run) is not None and section != "overlap" else method
+            looks: dict[str, Any] = {"format_func": labels.get, "width": max(170, window_size()[0] // 6)}
+            method = view.control(st.selectbox, "Method", "method", list(labels), usual, **looks)
         shown = imported if imported and method == IMPORTED else _own(run, method, sized=section != "why")
         size = shown.size if shown.method else run.results.size
         rivals = _rivals(run, shown, size, clusters_only=section == "why")
@@ -101,9 +115,9 @@ def pick(run: Run, section: str) -> tuple[NamedCircuit, NamedCircuit | None]:
             versus = view.control(st.selectbox, "Compare with", "versus", list(rivals), format_func=rivals.get)
         elif section != "files":
             rivals |= {IMPORTED: imported.name} if imported and shown is not imported else {}
-            versus = _optional("Compare with", "versus", rivals, "Nothing", "stretch")
+            versus = optional("Compare with", "versus", rivals, "Nothing", "stretch")
         if section in ("graph", "heads"):
-            _optional(
+            optional(
                 "Find a node", "node", {name: _search_label(name) for name in run.graph.node_names}, "Such as 9.6", 140
             )
         if section == "graph":

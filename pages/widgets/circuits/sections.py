@@ -65,7 +65,12 @@ def graph(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
         )
         if other:
             side = view.control(
-                st.segmented_control, "Show", "show", ["both", "first", "second"], format_func=str.title
+                st.segmented_control,
+                "Show",
+                "show",
+                ["both", "first", "second"],
+                format_func=str.title,
+                clears=["side"],
             )
             only = None if side == "both" else 0 if side == "first" else 1
     credits = {"classes": CLASS_CREDIT}
@@ -80,8 +85,16 @@ def graph(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
         height=_height(lines),
         share=_BESIDE_PANEL if node else 1,
     )
+
+    def clicked(point: Point) -> None:
+        """An edge that only one circuit has opens its source in that circuit."""
+        select_node(point)
+        name = point["customdata"][0]
+        second = "->" in name and not shown.circuit.mask[run.graph.edges_named(name)[0]]
+        view.update(side=2 if second else None)
+
     with place:
-        chart(picture(run, shown, other, look, only), "circuit", on_click=select_node, alt=f"Circuit {shown.name}")
+        chart(picture(run, shown, other, look, only), "circuit", on_click=clicked, alt=f"Circuit {shown.name}")
     if not presenting():
         circuit_details.details(run, shown, credit_classes=overlay == "classes")
 
@@ -105,7 +118,7 @@ def overlap(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
     def compare(point: Point) -> None:
         first, second = point["customdata"]
         versus = None if first == second else f"{method}:{second}"
-        view.update(**selection(run, method, first), versus=versus, section=None)
+        view.update(**selection(run, method, first), versus=versus, section="graph")
 
     selected = (shown.number, other.number) if other and other.method == method else None
     figure = circuit_pairs.overlap_figure(run, method, shown.size, selected)
@@ -122,7 +135,7 @@ def why(run: Run, shown: NamedCircuit, other: NamedCircuit | None) -> None:
     with left:
         if "role_scores" in run.array_names:
             figure = circuit_pairs.role_figure(run, a, b).update_layout(height=height)
-            chart(figure, "roles", on_click=lambda point: view.update(node=point["customdata"][0], section=None))
+            chart(figure, "roles", on_click=lambda point: view.update(node=point["customdata"][0], section="graph"))
         else:
             text.plain("This run holds no scores by token role.", "muted")
     with right:

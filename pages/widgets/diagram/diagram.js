@@ -98,7 +98,7 @@ class Diagram {
   // ---- What is selected
 
   get side() {
-    return this.state.side && this.data.sides[1] ? 1 : 0;
+    return this.state.side === "2" && this.data.sides[1] ? 1 : 0;
   }
 
   get step() {

@@ -92,7 +92,7 @@ def show_diagram(
             with editing_notes(run) as notes:
                 notes.diagrams[edit["of"]] = _edited(notes.diagrams.get(edit["of"], Arrangement()), edit)
         if on_pick and message["picked"]:
-            on_pick(picked(sides[-1 if view.get("side") else 0].view))
+            on_pick(picked(sides[-1 if view.get("side") == "2" else 0].view))
 
     zoom = max(1, min(width / len(sides) / _COMFORTABLE[0], height / _COMFORTABLE[1]))
     drawn = scenes(tuple(side.view for side in sides), int(width / zoom), int(height / zoom), is_dark())

@@ -99,14 +99,14 @@ class Section:
     how_to_read: str
 
 
-def sections(**choices: Section) -> str:
+def sections(default: str = "", /, **choices: Section) -> str:
     """In place of `header`, for a page that answers several questions. Returns the name of the chosen one."""
-    name = view.choice("section", list(choices), next(iter(choices)))
+    name = view.choice("section", list(choices), default or next(iter(choices)))
     if not presenting():
         with st.container(key="sections", horizontal=True, vertical_alignment="top"):
             header(choices[name].question, choices[name].how_to_read)
             tabs = {"format_func": lambda name: choices[name].tab, "label_visibility": "collapsed"}
-            view.control(st.segmented_control, "Section", "section", list(choices), **tabs)
+            view.control(st.segmented_control, "Section", "section", list(choices), name, **tabs)
     return name
 
 

@@ -137,7 +137,7 @@ def label(run: Run, circuit: int) -> str:
 
 def open_node(run: Run, name: str, circuit: int, **changes: Any) -> None:
     """For a click on a circuit's figure: shows the node, or an edge's source, in one of the run's circuits."""
-    go("circuits", cluster=label(run, circuit), node=name.partition("->")[0], **changes)
+    go("circuits", section="graph", cluster=label(run, circuit), node=name.partition("->")[0], **changes)
 
 
 def example(run: Run) -> int | None:
