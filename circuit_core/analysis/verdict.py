@@ -80,13 +80,14 @@ def _reservations(splits: list[Split], name: SideName) -> list[str]:
     sentences += [f"On held-out examples, {_sides(split, name)} are the same." for split in refuted[-1:]]
     unchosen = [split for split in splits if split.outcome == "distinct" and not split.divides]
     sentences += [
-        f"{_sides(split, name)} are distinct on held-out examples, but were not on validation ones."
+        f"{_sides(split, name)} are distinct on held-out examples, though not on validation ones, "
+        "so there may be more mechanisms."
         for split in unchosen[-1:]
     ]
     still_open = [split for split in splits if split.outcome == "inconclusive"]
     if open_borders := [split for split in still_open if split.divides]:
         sentences.append(_still_open(open_borders[-1], name))
-    elif still_open and conclude(splits) == "distinct":
+    elif still_open and not unchosen and conclude(splits) == "distinct":
         count = "One split within them is" if len(still_open) == 1 else f"{len(still_open)} splits within them are"
         sentences.append(f"{count} inconclusive, so there may be more mechanisms.")
     elif still_open:

@@ -63,7 +63,8 @@ def mechanism_tree(run: Run) -> go.Figure:
         last = max(y for cluster, y in leaves.items() if mechanism_of(run, cluster) == number)
         band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top - 0.5, "y1": last + 0.5, "layer": "below"}
         shapes.append(band | {"fillcolor": style.translucent(mechanism_colour(number), 0.1), "line": {"width": 0}})
-    traces, words = [branches, dots], []
+    traces = [branches, dots]
+    words: list[elements.Part] = []
     for split, (x, y) in zip(tree.splits, nodes, strict=True):
         traces += _marks(run, tree, split, x, y)
         text = outcome_words(split)
@@ -71,7 +72,7 @@ def mechanism_tree(run: Run) -> go.Figure:
             sides = sorted((split.left, split.right), key=lambda side: leaves[side[0]])
             ticks[y] = f"<i>{' against '.join(side_name(run, side) for side in sides)}</i>"
             text = f"<b>{text}</b>"
-        if split.outcome == "distinct":
+        if split.divides and split.outcome == "distinct":
             text += f" by {points(split.separation, split.interval)}"
         words.append(
             {"text": text, "x": 1, "xref": "paper", "xanchor": "left", "xshift": 8, "y": y, "showarrow": False}
@@ -133,8 +134,8 @@ def _margin_band(tree: Tree) -> elements.Part:
 def _marks(run: Run, tree: Tree, split: Split, x: float, y: float) -> list[elements.Part]:
     """A split's mark in the tree, a line that leads on from it, and its separation with the interval."""
     colour, symbol = _LOOKS[split.outcome]
-    marker = {"color": colour, "symbol": symbol, "size": 13 if split.divides else 9}
-    marker["line"] = {"width": 2 if split.outcome == "inconclusive" else 0}
+    outline = {"width": 2 if split.outcome == "inconclusive" else 0}
+    marker = {"color": colour, "symbol": symbol, "size": 13 if split.divides else 9, "line": outline}
     mark = {"y": [y], "mode": "markers", "marker": marker, "hovertext": _hover(run, tree, split), "hoverinfo": "text"}
     dotted = {"color": style.translucent(style.NEUTRAL, 0.5), "width": 1, "dash": "dot"}
     traces = [{"x": [x, 2 * len(tree.splits)], "y": [y, y], "mode": "lines", "line": dotted, "hoverinfo": "skip"}]

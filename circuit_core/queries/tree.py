@@ -34,6 +34,8 @@ def side_name(run: Run, clusters: list[int]) -> str:
 def outcome_words(split: Split) -> str:
     if split.outcome == "inconclusive" and split.more_examples:
         return f"inconclusive: about {split.more_examples:,} more examples"
+    if split.outcome == "distinct" and not split.divides:
+        return "distinct, but not on validation examples"
     return "differ only in corruption" if split.outcome == "corruption" else split.outcome
 
 

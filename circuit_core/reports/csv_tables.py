@@ -120,7 +120,7 @@ def _clusters(run: Run, results: DcdResults) -> Iterator[Row]:
 def _mechanisms(run: Run, results: DcdResults) -> Iterator[Row]:
     for number, (title, note) in enumerate(zip(mechanism_titles(run), mechanism_notes(run), strict=True)):
         mechanism = results.mechanisms[number]
-        row = {"mechanism": mechanism.label, "name": title, "note": note}
+        row: Row = {"mechanism": mechanism.label, "name": title, "note": note}
         row |= {"clusters": [results.clusters[cluster].label for cluster in mechanism.clusters]}
         row |= mechanism.model_dump(include={"n_train", "n_held_out", "composition"})
         yield row | _flat(opening_diagram(run, number), "diagram_")

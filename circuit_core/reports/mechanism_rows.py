@@ -5,7 +5,7 @@ from circuit_core.analysis.verdict import cluster_labels
 from circuit_core.queries.examples import routed_by_example
 from circuit_core.queries.mechanisms import mechanism_names, mechanism_rows, mechanisms_of, opening_diagram
 from circuit_core.queries.methods import headline_method, headline_sizes
-from circuit_core.queries.quantities import WITHIN, counted, in_points, percent, points, size_label
+from circuit_core.queries.quantities import WITHIN, counted, in_points, percent, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.queries.tree import outcome_words, side_name, tree_of
 from circuit_core.reports.rows import Row
@@ -59,10 +59,10 @@ def split_table(run: Run) -> list[Row]:
         {
             "Split": f"{side_name(run, split.left)} against {side_name(run, split.right)}",
             "Outcome": outcome_words(split),
-            "Separation": points(split.separation, split.interval),
+            "Separation": in_points(split.separation, split.interval),
         }
         | {
-            f"At {edges:,} edges": in_points(split.by_size[at] if split.by_size else None)
+            f"{edges:,} edges": in_points(split.by_size[at] if split.by_size else None)
             for at, edges in enumerate(tree.edges)
         }
         | {"By prompt": in_points(split.by_prompt), "Held out": " and ".join(f"{count:,}" for count in split.examples)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from circuit_core.queries.methods import numbered_as_mechanisms
-from circuit_core.queries.quantities import AREAS, MEASURES, WITHIN, decimal, percent, points
+from circuit_core.queries.quantities import AREAS, WITHIN, decimal, percent, points
 from circuit_core.schema.results import Accuracy, AxisSummary, MethodResult
 from circuit_core.store.run import Run
 
@@ -27,17 +27,17 @@ def random_best_of_k(run: Run, methods: Mapping[str, MethodResult], method: str,
     return "not measured" if rival is None or rival.best_of_k[at] is None else percent(rival.best_of_k[at])
 
 
-def method_row(run: Run, methods: Mapping[str, MethodResult], method: str, at: int, within: float | None) -> Row:
+def routed_cells(result: MethodResult, at: int, within: float | None) -> Row:
     """At the size numbered `at`. `within` is the share of examples that are close to the full model."""
-    cells = {measure: measure_text(methods[method], measure, at) for measure in MEASURES}
+    routed, error, kl = (measure_text(result, measure, at) for measure in ("routed", "error", "kl"))
+    return {"Routed faithfulness": routed, WITHIN: percent(within), "Error": error, "KL": kl}
+
+
+def other_choice_cells(run: Run, methods: Mapping[str, MethodResult], method: str, at: int) -> Row:
+    """Faithfulness when each example's circuit is chosen by its prompt, or in hindsight."""
     return {
-        "Method": run.methods[method].label,
-        "Routed faithfulness": cells["routed"],
-        WITHIN: percent(within),
-        "Routed by prompt": cells["routed_by_prompt"],
-        "Error": cells["error"],
-        "KL": cells["kl"],
-        "Best-of-K": cells["best_of_k"],
+        "Routed by prompt": measure_text(methods[method], "routed_by_prompt", at),
+        "Best-of-K": measure_text(methods[method], "best_of_k", at),
         "K-Random's best-of-K": random_best_of_k(run, methods, method, at),
     }
 

@@ -42,7 +42,8 @@ def method_table(run: Run, size: float | None = None) -> pd.DataFrame:
     return pd.DataFrame(
         {"Method": run.methods[name].label, "Circuits": len(run.methods[name].circuits)}
         | {"Edges": f"union of {size_label(at)}" if name == "single-refined-union" else size_label(at)}
-        | rows.method_row(run, results.methods, name, results.sizes.index(at), routed_within(run, name, at))
+        | rows.routed_cells(results.methods[name], results.sizes.index(at), routed_within(run, name, at))
+        | rows.other_choice_cells(run, results.methods, name, results.sizes.index(at))
         for name, at in usual[:1] + refined + usual[1:]
         if results.methods[name].routed[results.sizes.index(at)] is not None
     )

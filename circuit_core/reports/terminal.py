@@ -18,7 +18,15 @@ from circuit_core.reports.answers import answer_lines
 from circuit_core.reports.findings import finding
 from circuit_core.reports.mechanism_rows import mechanism_table, split_table
 from circuit_core.reports.published_tables import against_published
-from circuit_core.reports.rows import Row, accuracy_cells, area_rows, axis_rows, in_reading_order, method_row
+from circuit_core.reports.rows import (
+    Row,
+    accuracy_cells,
+    area_rows,
+    axis_rows,
+    in_reading_order,
+    other_choice_cells,
+    routed_cells,
+)
 from circuit_core.schema.kinds import KINDS
 from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.schema.results import Applied, CrossDatasetResults, DcdResults, MethodResult, MixtureResults
@@ -92,14 +100,29 @@ def _print_methods(
 ) -> None:
     for size in sorted({run.config.circuits.size, *run.config.refinement.sizes}, reverse=True):
         at = sizes.index(size)
-        known = [name for name in in_reading_order(methods) if methods[name].routed[at] is not None]
-        rows = [method_row(run, methods, name, at, within(name, size)) for name in known]
-        _rows(f"Faithfulness at {size_label(size)} of edges", rows)
+        known = {
+            name: run.methods[name].label for name in in_reading_order(methods) if methods[name].routed[at] is not None
+        }
+        _rows(
+            f"Faithfulness at {size_label(size)} of edges",
+            [{"Method": label} | routed_cells(methods[name], at, within(name, size)) for name, label in known.items()],
+        )
+        _rows(
+            "The same, with circuits chosen in other ways",
+            [
+                {"Method": label} | other_choice_cells(run, methods, name, at)
+                for name, label in known.items()
+                if len(methods[name].own) > 1
+            ],
+        )
         _paragraphs(withheld.of_methods(run, methods, sizes, size))
 
 
 def _print_mechanisms(run: Run) -> None:
-    _rows("Mechanisms, with faithfulness on their own held-out examples", mechanism_table(run))
+    mechanisms = mechanism_table(run)
+    members = [row.pop("Clusters") for row in mechanisms]  # too wide for a terminal's table
+    _rows("Mechanisms, with faithfulness on their own held-out examples", mechanisms)
+    print("; ".join(f"{one.label} is {own}" for one, own in zip(mechanisms_of(run), members, strict=True)) + ".")
     _rows(f"Splits, in points of error; the margin is {points(tree_of(run).margin)}", split_table(run))
     for number in range(len(mechanisms_of(run))):
         if known := against_published(run, MECHANISMS, number):
