@@ -134,7 +134,9 @@ def prepare(run: RunName) -> None:
 def export(
     run: RunName,
     to: Annotated[Path | None, typer.Option(help="The folder to write; by default RUN-export here.")] = None,
-    formats: Annotated[str, typer.Option(help="Any of html, csv, graphml, json, svg, png.")] = "html,csv,graphml,json",
+    formats: Annotated[
+        str, typer.Option(help="Any of html, diagrams, csv, graphml, json, svg, png.")
+    ] = "html,diagrams,csv,graphml,json",
 ) -> None:
     """Write a run's report, tables, circuits and figures."""
     from circuit_core.figures.export import export_run

@@ -1,4 +1,4 @@
-"""A run as files: a report, tables, circuits and images."""
+"""A run as files: a report, diagrams, tables, circuits and images."""
 
 import asyncio
 import io
@@ -12,10 +12,12 @@ from typing import Any, Literal
 
 from circuit_core.figures import style
 from circuit_core.figures.circuit_source import stored
+from circuit_core.figures.diagram.of_run import diagram
 from circuit_core.queries.circuit_files import circuit_file, file_stem
 from circuit_core.queries.circuits import NamedCircuit
+from circuit_core.queries.diagram.stored import stored_diagrams
 from circuit_core.queries.methods import REFINED
-from circuit_core.reports.circuit_tables import edge_table
+from circuit_core.reports.circuit_tables import diagram_edge_table, edge_table
 from circuit_core.reports.csv_tables import run_tables, to_csv
 from circuit_core.reports.html_report import figures_of, report
 from circuit_core.reports.outline import outline
@@ -24,8 +26,8 @@ from circuit_core.store.exported import record_export
 from circuit_core.store.files import whole_file
 from circuit_core.store.run import Run
 
-FORMATS = ("html", "csv", "graphml", "json", "svg", "png")
-DEFAULT_FORMATS = FORMATS[:4]  # those that need no browser
+FORMATS = ("html", "diagrams", "csv", "graphml", "json", "svg", "png")
+DEFAULT_FORMATS = FORMATS[:5]  # those that need no browser
 _ELSEWHERE = "The app and the HTML report save any figure as SVG or PNG without it."
 
 
@@ -75,6 +77,10 @@ def _files(run: Run, formats: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         yield from _images(run, images)
     if "html" in formats:
         yield "report.html", report(run).encode()
+    for one in stored_diagrams(run).values() if "diagrams" in formats else ():
+        figure = diagram(run, one.label)
+        yield f"diagrams/{one.file_stem}.svg", figure.svg().encode()
+        yield f"diagrams/{one.file_stem}.csv", to_csv(diagram_edge_table(figure.views[0]))
     if "csv" in formats:
         yield from ((f"tables/{name}.csv", to_csv(table)) for name, table in run_tables(run).items())
         yield from ((f"circuits/{file_stem(shown)}.csv", to_csv(edge_table(shown))) for shown in _circuits(run))

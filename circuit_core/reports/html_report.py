@@ -1,6 +1,7 @@
 """A run as one interactive HTML page that needs no network and no other file."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import plotly.graph_objects as go
@@ -8,6 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from circuit_core.figures import style
+from circuit_core.figures.diagram.sheet import DiagramFigure
 from circuit_core.reports.findings import finding
 from circuit_core.reports.outline import WIDTH, Chapter, outline
 from circuit_core.store.run import Run
@@ -30,6 +32,8 @@ def report(run: Run) -> str:
     chapters = list(outline(run))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.tests["figure"] = lambda content: isinstance(content, go.Figure)
+    environment.tests["diagram"] = lambda content: isinstance(content, DiagramFigure)
+    environment.filters["svg"] = lambda figure, dark: replace(figure, dark=dark).svg()
     return environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).render(
         run=run,
         title=run.config.title or run.name,

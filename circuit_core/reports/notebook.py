@@ -3,6 +3,7 @@
 import json
 from html import escape
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,6 +11,7 @@ import plotly.graph_objects as go
 from circuit_core.figures import style
 from circuit_core.figures.circuit_drawing import Kind, Look, Stroke, draw
 from circuit_core.figures.circuit_graph import circuit_figure, drawn_words
+from circuit_core.figures.diagram.of_run import diagram
 from circuit_core.figures.drawing.edge_choice import strongest_connected
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.quantities import percent, size_label
@@ -54,7 +56,11 @@ def _run(run: Run) -> str:
         f"Edges at {size_label(size)}": [f"{len(run.circuit(number)):,}" for number in range(len(found.circuits))],
     }
     shown = pd.DataFrame(mechanism_table(run) or table)
-    return _block(f"{run.name} · {run.manifest.model.name}", [*finding(run), low_accuracy(run)], shown)
+    about = _block(f"{run.name} · {run.manifest.model.name}", [*finding(run), low_accuracy(run)], shown)
+    if not run.results.diagrams:
+        return about
+    first = diagram(run)  # as an image, since a notebook that is not trusted removes inline SVG
+    return f'{about}<img alt="{escape(repr(first))}" src="data:image/svg+xml,{quote(first.svg())}">'
 
 
 def _evaluation(result: "EvaluationResult") -> str:

@@ -11,6 +11,8 @@ from circuit_core.figures import circuit_pairs, cluster_charts, generalization, 
 from circuit_core.figures.circuit_drawing import Look
 from circuit_core.figures.circuit_source import colour_of, picture, stored
 from circuit_core.figures.cluster_map import cluster_map
+from circuit_core.figures.diagram.of_run import diagram
+from circuit_core.figures.diagram.sheet import DiagramFigure
 from circuit_core.figures.faithfulness_heatmap import faithfulness_heatmap
 from circuit_core.figures.group_colours import mechanism_colour
 from circuit_core.figures.head_map import head_map
@@ -20,7 +22,7 @@ from circuit_core.queries.circuits import NamedCircuit, cluster_of
 from circuit_core.queries.cross_dataset import largest_drop
 from circuit_core.queries.examples import example_table
 from circuit_core.queries.mechanisms import cluster_order, mechanism_names, mechanism_notes, typical_rows
-from circuit_core.queries.methods import REFINED, headline_method
+from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import MEASURES, size_label
 from circuit_core.queries.results import results_of
 from circuit_core.queries.tree import tree_of
@@ -45,7 +47,7 @@ class Item:
 
     name: str
     caption: str
-    content: go.Figure | pd.DataFrame
+    content: go.Figure | DiagramFigure | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,17 @@ class Chapter:
 def _picture(run: Run, shown: NamedCircuit, other: NamedCircuit | None = None) -> go.Figure:
     tags = {} if shown.cluster is None or other else behaviour_tags(run, shown.cluster)
     return picture(run, shown, other, Look(tags=tags, width=WIDTH, height=600))
+
+
+def _diagram(run: Run, method: str, number: int) -> list[Item]:
+    if method not in run.results.diagrams:
+        return []
+    figure = diagram(run, run.methods[method].circuits[number], width=WIDTH)
+    sizes = circuit_tables.diagram_size_table(figure.views[0])
+    return [
+        Item("diagram", "Read upward from the prompt. Point at an arrow for its edges.", figure),
+        Item("diagram-sizes", "Each size of the diagram is a circuit of its own, run exactly as drawn.", sizes),
+    ]
 
 
 def _not_reported(sentences: list[str]) -> Item:
@@ -108,9 +121,8 @@ def _mechanisms(run: Run) -> Iterator[Chapter]:
         items.append(Item("splits", SPLIT_KEY, pd.DataFrame(split_table(run))))
     yield Chapter("Mechanisms", [*items, Item("mechanism-map", _MAP_KEY, cluster_map(run))])
     for number, (name, note) in enumerate(zip(mechanism_names(run), mechanism_notes(run), strict=True)):
-        shown = stored(run, number, headline_method(run))
         items = [
-            Item(f"mechanism-{number + 1}", whole_circuit(run, shown), _picture(run, shown)),
+            *_diagram(run, MECHANISMS, number),
             _typical(run, typical_rows(run, number)),
             *_published(run, MECHANISMS, number),
         ]
@@ -179,7 +191,7 @@ def cross_dataset_chapters(run: Run) -> Iterator[Chapter]:
 def _circuit(run: Run, number: int) -> Chapter:
     shown, stem = stored(run, number), f"circuit-{number + 1}"
     cluster = cluster_of(run, shown)
-    items = [Item(stem, whole_circuit(run, shown), _picture(run, shown))]
+    items = [*_diagram(run, run.main_method, number), Item(stem, whole_circuit(run, shown), _picture(run, shown))]
     if REFINED in run.methods:
         refined = stored(run, number, REFINED)
         items.append(Item(f"{stem}-refined", f"Refined. {whole_circuit(run, refined)}", _picture(run, refined)))

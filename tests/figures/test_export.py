@@ -91,7 +91,7 @@ def test_cross_dataset_and_mixture_tables_equal_their_runs():
 
 def test_a_refusal_says_what_to_do_and_writes_nothing(tmp_path, monkeypatch):
     run, out = synthetic_run("small", 60, Graph(2, 2, 8), k=2), tmp_path / "out"
-    with pytest.raises(UserError, match="Choose from html, csv"):
+    with pytest.raises(UserError, match="Choose from html, diagrams, csv"):
         export_run(run, out, ["html", "pdf"])
     monkeypatch.setattr(export, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"dcd-explorer\[images\]"):

@@ -21,6 +21,11 @@ class StoredDiagram:
     method: str
     number: int
 
+    @property
+    def file_stem(self) -> str:
+        """Made of nothing that a user typed, so that it is safe on every file system."""
+        return f"{self.method}-{self.number + 1}"
+
 
 def stored_diagrams(run: Run) -> dict[str, StoredDiagram]:
     """By label: the mechanisms, then the clusters in their mechanisms' order, or the datasets. It may be empty."""

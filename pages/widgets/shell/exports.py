@@ -31,6 +31,8 @@ def export_menu(run: Run) -> None:
     stem = re.sub(r"[^\w.-]+", "-", run.name)
     with st.popover("Export", icon=":material/ios_share:", width="stretch"):
         download("Report (one HTML file)", f"{stem}.html", lambda: _report(run), wide=True)
+        if run.results.diagrams:
+            download("Diagrams (SVG)", f"{stem}-diagrams.zip", lambda: _archive(run, "diagrams"), wide=True)
         download("Tables (CSV)", f"{stem}-tables.zip", lambda: _archive(run, "csv"), wide=True)
         download("Circuits (GraphML)", f"{stem}-graphml.zip", lambda: _archive(run, "graphml"), wide=True)
         download("Circuits (EAP-IG JSON)", f"{stem}-json.zip", lambda: _archive(run, "json"), wide=True)
