@@ -4,7 +4,7 @@ python -m benchmarks.mechanisms planted       built models with one, two and thr
 python -m benchmarks.mechanisms halves        random halves of one GPT-2 template
 python -m benchmarks.mechanisms corruptions   the same prompts under two corruptions
 python -m benchmarks.mechanisms seeds         the demo's tasks under other data seeds
-python -m benchmarks.mechanisms data FOLDER   the verdict and the refined circuits on any data
+python -m benchmarks.mechanisms refined DATA  refined circuits at 1% on any data
 
 It runs a study's own steps as far as the verdict, and saves no run.
 """
@@ -36,7 +36,7 @@ from circuit_core.studies.dcd.study import fit_prompt_router
 from circuit_core.studies.methods import summarise
 from circuit_core.studies.running.execute import prepare
 from circuit_core.studies.running.study_file import load_study
-from circuit_core.studies.small_circuits import SmallCircuits, refined_budgets
+from circuit_core.studies.small_circuits import SmallCircuits
 
 app = typer.Typer(add_completion=False, help=__doc__)
 
@@ -88,7 +88,7 @@ def describe(found: Judged) -> None:
 
 
 @app.command()
-def planted(seeds: int = 20, examples: int = 300, steps: int = 20) -> None:
+def planted(seeds: int = 20, examples: int = 300, steps: int = 40) -> None:
     rows = []
     for seed in range(seeds):
         copies = [planted_models.trained_copy(4 * seed + number) for number in range(3)]
@@ -123,7 +123,7 @@ def _ioi(count: int) -> pd.DataFrame:
 
 
 @app.command()
-def halves(trials: int = 20, examples: int = 160, steps: int = 10) -> None:
+def halves(trials: int = 20, examples: int = 160, steps: int = 8) -> None:
     drawn = _ioi(40 * examples)
     data = drawn[drawn["sentence"] == drawn["sentence"].mode()[0]].head(examples)
     study, splits = prepared(data, clustering={"k": 2, "k_max": 3}, refinement={"steps": steps}), []
@@ -141,7 +141,7 @@ def halves(trials: int = 20, examples: int = 160, steps: int = 10) -> None:
 
 
 @app.command()
-def corruptions(prompts: int = 100, steps: int = 20) -> None:
+def corruptions(prompts: int = 100, steps: int = 24) -> None:
     """One corruption replaces the subject's second mention, and the other every name."""
     one = _ioi(prompts)
     data = pd.concat([one.assign(variant="one name"), one.assign(corrupted=one["other"], variant="every name")])
@@ -150,24 +150,24 @@ def corruptions(prompts: int = 100, steps: int = 20) -> None:
 
 
 @app.command()
-def seeds(seeds: list[int], examples: int = 1000, steps: int = 0) -> None:
+def seeds(seeds: list[int], examples: int = 600, steps: int = 40) -> None:
     demo = load_study("demo/all-tasks")
     for seed in seeds:
         data = {"sources": demo.data.sources, "examples": examples, "seed": seed}
-        describe(judged(prepared(data, refinement={"steps": steps or demo.refinement.steps})))
+        describe(judged(prepared(data, refinement={"steps": steps})))
 
 
 @app.command()
-def data(source: Path) -> None:
-    found = judged(prepared({"sources": [str(source.absolute())]}))
-    describe(found)
-    study, budgets = found.study, refined_budgets(found.study.config, found.study.graph)
-    start = RoutedCircuits(found.clustering.circuits, found.clustering.labels[study.held_out])
-    measured = study.measure(as_refined(start, "DCD, refined", found.small, budgets).family)
-    result = summarise(measured, study.examples, study.held_out, list(budgets), start.route, None)
-    for place, size in enumerate(budgets):
-        for name in ("routed", "error", "kl"):
-            print(f"{size:.1%} {name}: {getattr(result, name)[place]:.3f}", np.round(result.intervals[name][place], 3))
+def refined(source: Path, size: float = 0.01) -> None:
+    study = prepared({"sources": [str(source.absolute())]})
+    clustering, budgets = discover(study).main, {size: study.graph.edges_at(size)}
+    small = study.small_circuits("clusters", clustering.members, clustering.circuits, budgets.values())
+    start = RoutedCircuits(clustering.circuits, clustering.labels[study.held_out])
+    measured = study.measure(as_refined(start, "DCD, refined", small, budgets).family)
+    result = summarise(measured, study.examples, study.held_out, [size], start.route, None)
+    print(f"K = {len(small)}")
+    for name in ("routed", "error", "kl"):
+        print(f"{name}: {getattr(result, name)[0]:.3f}", np.round(result.intervals[name][0], 3))
 
 
 if __name__ == "__main__":
