@@ -22,12 +22,14 @@ _HOMES = {
     "Dataset": "data.examples",
     "EvaluationResult": "engine.result",
     "Example": "data.examples",
+    "InterventionResult": "engine.intervention_result",
     "Model": "engine.models.model",
     "Run": "store.run",
     "UserError": "schema.errors",
     "attribute": "engine.api",
     "circuit_hooks": "engine.bridge",
     "evaluate": "engine.api",
+    "intervene": "engine.api",
     "load_model": "engine.models.loading",
     "open_run": "store.library",
     "read_dataset": "data.readers",
@@ -43,7 +45,9 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from circuit_core.data.readers import read_dataset as read_dataset
     from circuit_core.engine.api import attribute as attribute
     from circuit_core.engine.api import evaluate as evaluate
+    from circuit_core.engine.api import intervene as intervene
     from circuit_core.engine.bridge import circuit_hooks as circuit_hooks
+    from circuit_core.engine.intervention_result import InterventionResult as InterventionResult
     from circuit_core.engine.models.loading import load_model as load_model
     from circuit_core.engine.models.model import Model as Model
     from circuit_core.engine.result import EvaluationResult as EvaluationResult

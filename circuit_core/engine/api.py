@@ -1,6 +1,7 @@
 """The engine's public verbs, on examples as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,8 @@ from circuit_core.data.encode import encode
 from circuit_core.data.examples import Dataset, Example
 from circuit_core.engine.attribution.methods import attribute_pairs
 from circuit_core.engine.evaluation import evaluate_pairs
+from circuit_core.engine.intervention import CLEAN, CORRUPTED, Condition, continuation, outcomes
+from circuit_core.engine.intervention_result import InterventionResult
 from circuit_core.engine.models.model import Model
 from circuit_core.engine.parts import rows_by_length
 from circuit_core.engine.progress_bar import progress_bar
@@ -17,6 +20,8 @@ from circuit_core.engine.result import EvaluationResult
 from circuit_core.engine.runtime.mode import plain_torch
 from circuit_core.engine.top_tokens import top_tokens
 from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.placed import PlacedCircuit
+from circuit_core.graph.scales import outside, unplaced
 from circuit_core.schema.attribution import method_named
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.pair import Pair
@@ -24,6 +29,7 @@ from circuit_core.schema.pair import Pair
 _EXAMPLES_PER_TICK = 64
 _SLOW_SCORES_PER_TICK = 2048
 _GPU_SPEEDUP = 16
+_MAKE_A_CIRCUIT = "Make one with cc.top_edges or cc.Circuit.from_edges, or take run.diagram(0).circuit."
 
 
 def attribute(
@@ -71,7 +77,7 @@ def attribute(
 def evaluate(
     model: Model,
     data: Dataset | Example,
-    circuits: Circuit | Iterable[Circuit],
+    circuits: Circuit | PlacedCircuit | Iterable[Circuit | PlacedCircuit],
     *,
     kl: bool = False,
     bos: bool = True,
@@ -82,7 +88,7 @@ def evaluate(
     Args:
         model: From `load_model`.
         data: From `read_dataset`, or one `Example`. For a fair figure, examples that the circuits were not found on.
-        circuits: One circuit or several.
+        circuits: One circuit or several. A diagram's, from `run.diagram(0).circuit`, runs exactly as drawn.
         kl: Whether to measure the KL divergence from the full model's next-token distribution too.
         bos: Whether prompts start with the beginning-of-text token.
         progress: Whether a call that takes more than two seconds shows a bar.
@@ -93,9 +99,9 @@ def evaluate(
     Raises:
         UserError: If an example cannot be used, or a circuit belongs to another model.
     """
-    listed = (circuits,) if isinstance(circuits, Circuit) else tuple(circuits)
-    if not all(isinstance(circuit, Circuit) for circuit in listed):
-        raise UserError("evaluate takes circuits. Make one with cc.top_edges or cc.Circuit.from_edges.")
+    listed = tuple(circuits) if isinstance(circuits, Iterable) else (circuits,)
+    if not all(isinstance(circuit, Circuit | PlacedCircuit) for circuit in listed):
+        raise UserError(f"evaluate takes circuits. {_MAKE_A_CIRCUIT}")
     pairs, parts = _pairs(model, data, bos), []
     groups = _rows_by_length(model, pairs) or [np.arange(0)]
     with progress_bar("Running the circuits", len(pairs), progress) as bar:
@@ -105,7 +111,64 @@ def evaluate(
     order = np.argsort(np.concatenate(groups))
     measured = [name for name, values in parts[0].items() if values is not None]
     arrays = {name: np.concatenate([part[name] for part in parts], axis=-1)[..., order] for name in measured}
-    return EvaluationResult(**arrays, circuits=listed, single=isinstance(circuits, Circuit))
+    return EvaluationResult(**arrays, circuits=tuple(map(unplaced, listed)), single=not isinstance(circuits, Iterable))
+
+
+def intervene(
+    model: Model,
+    example: Example,
+    scales: Mapping[str, float],
+    circuit: Circuit | PlacedCircuit | None = None,
+    *,
+    generate: int = 8,
+    top: int = 5,
+    bos: bool = True,
+) -> InterventionResult:
+    """Switches parts of the model off or scales them, and shows how what it says next changes.
+
+    At scale `s` a part sends `corrupted + s * (own - corrupted)`, where `corrupted` is what it sends on the corrupted
+    prompt. So 1 changes nothing, 0 switches it off, 2 doubles what it adds and -1 reverses that.
+
+    Each generated token is the likeliest. It is fed to both prompts, and has the role "last".
+
+    Args:
+        model: From `load_model`.
+        example: One `Example`, such as `data[0]`.
+        scales: By name of a node ("a9.h9", "m0") or an edge ("a9.h9->logits"), which is then scaled at every token.
+            "a9.h9@last" scales it only at tokens of that role, as a diagram's box does. Scales that overlap multiply.
+        circuit: Run only this circuit, or a diagram's from `run.diagram(0).circuit`. By default the full model.
+        generate: The most tokens in a continuation.
+        top: How many of the likeliest next tokens to give.
+        bos: Whether prompts start with the beginning-of-text token.
+
+    Returns:
+        `before` and `after`, each with its `metric`, `next_tokens` and `continuation`.
+
+    Raises:
+        UserError: If the example cannot be used, there is no such part, or the circuit belongs to another model.
+
+    Example:
+        >>> cc.intervene(model, data[0], {"a9.h9": 0, "a10.h7@last": 2}).after.next_tokens
+    """
+    if not isinstance(example, Example):
+        raise UserError(
+            "intervene takes one example, since a scale is measured from its corrupted prompt. "
+            "Pass data[0], or cc.Example(clean, corrupted, answer, wrong)."
+        )
+    if not isinstance(circuit, Circuit | PlacedCircuit | None):
+        raise UserError(f"intervene takes one circuit, or none for the full model. {_MAKE_A_CIRCUIT}")
+    if generate < 0 or top < 1:
+        raise UserError(f"generate must be 0 or more and top 1 or more, not {generate} and {top}.")
+    (pair,), decode = _pairs(model, example, bos), model.require_tokenizer().decode
+    conditions = Condition({}, circuit), Condition(scales, circuit)
+    clean, corrupted, *found = outcomes(model, pair, [CLEAN, CORRUPTED, *conditions], top)
+    before, after = (
+        replace(outcome, continuation=decode(continuation(model, pair, condition, generate)))
+        for outcome, condition in zip(found, conditions, strict=True)
+    )
+    return InterventionResult(
+        before, after, clean.metric, corrupted.metric, example.clean, dict(scales), outside(circuit, scales)
+    )
 
 
 def _pairs(model: Model, data: Dataset | Example, bos: bool) -> Sequence[Pair]:

@@ -7,7 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from circuit_core.data.encode import encode
+from circuit_core.data.examples import Example
 from circuit_core.graph.circuit import Circuit
+from circuit_core.graph.graph import Graph
+from circuit_core.graph.placed import PlacedCircuit, token_roles
+from circuit_core.graph.scales import kept_by_role
 from circuit_core.schema.errors import UserError
 
 if TYPE_CHECKING:
@@ -17,7 +22,11 @@ Hook = Callable[..., Tensor | None]
 
 
 def circuit_hooks(
-    bridge: "TransformerBridge", circuit: Circuit, corrupted: str | list[str] | Tensor, *, knock_out: bool = False
+    bridge: "TransformerBridge",
+    circuit: Circuit | PlacedCircuit,
+    corrupted: str | list[str] | Tensor | Example,
+    *,
+    knock_out: bool = False,
 ) -> list[tuple[str, Hook]]:
     """Hooks under which a TransformerLens model computes what `evaluate` does for a circuit.
 
@@ -28,6 +37,7 @@ def circuit_hooks(
         bridge: The model that the circuit was found on.
         circuit: The edges that stay clean. Every other edge carries its value on the corrupted prompt.
         corrupted: The corrupted prompts, as text or tokens. The clean ones must have the same shape in tokens.
+            For a diagram's circuit give one `Example`, from which its tokens get their roles.
         knock_out: Corrupt the circuit's edges instead, and leave all others clean.
 
     Returns:
@@ -42,10 +52,18 @@ def circuit_hooks(
             f"This circuit belongs to another model: it has {graph.n_layers} layers of {graph.n_heads} heads and a "
             f"width of {graph.d_model}, and the bridge has {config.n_layers}, {config.n_heads} and {config.d_model}."
         )
+    if isinstance(corrupted, Example):
+        (pair,) = encode([corrupted], bridge.tokenizer, context=config.n_ctx, bos=config.default_prepend_bos).pairs
+        kept = kept_by_role(circuit).T[token_roles(pair)]
+        corrupted = torch.tensor([pair.corrupted], device=config.device)
+    elif isinstance(circuit, PlacedCircuit):
+        raise UserError("A diagram's edges work at certain tokens. Pass an Example in place of the corrupted prompt.")
+    else:
+        kept = circuit.mask[None]
     bridge.set_use_split_qkv_input(True)
     bridge.set_use_attn_result(True)
     bridge.set_use_hook_mlp_in(True)
-    return _CutEdges(bridge, circuit if knock_out else circuit.complement(), corrupted).hooks()
+    return _CutEdges(bridge, graph, kept if knock_out else ~kept, corrupted).hooks()
 
 
 def _source_hooks(n_layers: int) -> list[str]:
@@ -62,9 +80,10 @@ def _by_node(output: Tensor) -> Tensor:
 class _CutEdges:
     """For each cut edge, adds the source's corrupted less its present output to what the destination reads."""
 
-    def __init__(self, bridge: Any, cut: Circuit, corrupted: Any) -> None:
-        self.bridge, self.graph = bridge, cut.graph
-        self.cut = [cut.mask[stage.edges].reshape(-1, stage.n_sources) for stage in self.graph.stages]
+    def __init__(self, bridge: Any, graph: Graph, cut: np.ndarray, corrupted: Any) -> None:
+        """`cut` is [position, edge], or [1, edge] for every position."""
+        self.bridge, self.graph = bridge, graph
+        self.cut = [cut[:, stage.edges].reshape(len(cut), -1, stage.n_sources) for stage in graph.stages]
         self.sources = _source_hooks(self.graph.n_layers)
         with torch.no_grad():
             _, self.corrupted = bridge.run_with_cache(corrupted, names_filter=self.sources, return_type=None)
@@ -79,7 +98,7 @@ class _CutEdges:
     def hooks(self) -> list[tuple[str, Hook]]:
         hooks: list[tuple[str, Hook]] = [(self.sources[0], self._start)]
         for layer in range(self.graph.n_layers):
-            q, k, v = np.split(self.cut[2 * layer], 3)
+            q, k, v = np.split(self.cut[2 * layer], 3, axis=1)
             block = f"blocks.{layer}"
             hooks += [
                 (f"{block}.hook_q_input", self._reader(q)),
@@ -110,11 +129,11 @@ class _CutEdges:
         return lambda output, hook: self._note(name, output)
 
     def _reader(self, cut: np.ndarray, shared: bool = False) -> Hook:
-        """`cut` is [destination, source]."""
+        """`cut` is [position, destination, source]."""
 
         def read(stream: Tensor, hook: Any) -> Tensor:
-            weights = torch.as_tensor(cut[self.member :: self.group] if shared else cut).to(stream)
-            changes = torch.cat(self.changes, dim=2)[:, :, : weights.shape[1]]
+            weights = torch.as_tensor(cut[:, self.member :: self.group] if shared else cut).to(stream)
+            changes = torch.cat(self.changes, dim=2)[:, :, : weights.shape[2]]
             return stream + (weights @ changes).view_as(stream)
 
         return read

@@ -20,13 +20,18 @@ from circuit_core.reports.mechanism_rows import mechanism_table
 from circuit_core.store.run import Run
 
 if TYPE_CHECKING:
+    from circuit_core.engine.intervention_result import InterventionResult
     from circuit_core.engine.result import EvaluationResult
 
 
-def forms_of(shown: "Circuit | Run | EvaluationResult") -> dict[str, Any]:
+def forms_of(shown: "Circuit | Run | EvaluationResult | InterventionResult") -> dict[str, Any]:
     if isinstance(shown, Circuit):
         return _circuit(shown)
-    return {"text/html": _run(shown) if isinstance(shown, Run) else _evaluation(shown)}
+    if isinstance(shown, Run):
+        return {"text/html": _run(shown)}
+    from circuit_core.engine.result import EvaluationResult  # a result means that the engine is loaded
+
+    return {"text/html": _evaluation(shown) if isinstance(shown, EvaluationResult) else _intervention(shown)}
 
 
 def _circuit(circuit: Circuit) -> dict[str, Any]:
@@ -79,6 +84,23 @@ def _evaluation(result: "EvaluationResult") -> str:
     reasons = dict.fromkeys(summary.withheld for summary in summaries if summary.withheld)
     sentences += [f"A dash means that {reason}." for reason in reasons]
     return _block(f"Evaluation on {len(result.clean):,} examples", sentences, pd.DataFrame(table))
+
+
+def _intervention(result: "InterventionResult") -> str:
+    ranks = range(1, len(result.before.next_tokens) + 1)
+    table = {"": ["Metric", *(f"Next token {rank}" for rank in ranks), "Continuation"]}
+    for name, outcome in (("Before", result.before), ("After", result.after)):
+        tokens = [f"{token!r} {chance:.1%}" for token, chance in outcome.next_tokens]
+        table[name] = [f"{outcome.metric:.3g}", *tokens, repr(outcome.continuation)]
+    scales = ", ".join(f"{name} × {scale:g}" for name, scale in result.scales.items())
+    sentences = [
+        f"Scaled: {scales or 'nothing'}.",
+        f"The full model's metric is {result.clean:.3g} clean, and {result.corrupted:.3g} corrupted.",
+    ]
+    if result.outside:
+        sentences.append(f"Not in the circuit, and so without effect: {', '.join(result.outside)}.")
+    with pd.option_context("display.max_colwidth", None):
+        return _block(result.prompt, sentences, pd.DataFrame(table))
 
 
 def _block(title: str, sentences: list[str], table: pd.DataFrame) -> str:

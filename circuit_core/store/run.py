@@ -25,6 +25,8 @@ from circuit_core.store.paths import SHIPPED, is_shipped
 if TYPE_CHECKING:
     import pandas as pd
 
+    from circuit_core.store.drawn import DrawnCircuit
+
 MANIFEST, RESULTS, EXAMPLES, ARRAYS = "manifest.json", "results.json", "examples.parquet", "arrays.npz"
 # A zip file with a damaged header claims to be encrypted or of a later version, which are RuntimeErrors.
 _DAMAGE = OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
@@ -178,6 +180,17 @@ class Run(ShownInNotebook):
         size = self.config.circuits.size if size is None else size
         scores = self.scores(circuit, method, size)
         return circuit_at(self.graph, scores, size, per_size=self.methods[method or self.main_method].per_size)
+
+    def diagram(self, which: int | str = 0, edges: int | None = None) -> "DrawnCircuit":
+        """A diagram's circuit exactly as drawn, with the figures printed on it and the examples that they are of.
+
+        Args:
+            which: A label such as "C3", or a number from 0: of a mechanism or, with none, of a cluster or dataset.
+            edges: One of its sizes. By default the one that it opens at.
+        """
+        from circuit_core.store.drawn import DrawnCircuit
+
+        return DrawnCircuit.of(self, which, edges)
 
     def patched(self, method: str | None = None) -> np.ndarray:
         """[circuit, size, held-out example]: the metric under each circuit, at `methods[method].sizes`."""

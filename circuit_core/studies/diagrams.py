@@ -79,7 +79,7 @@ def find_diagram(
         rows=np.sort(rows),
         held_out=group.held_out,
         patched=found.patched,
-        records=_watch(bench, examples, rows, list(placed)),
+        records=watch_drawn_heads(bench, examples, rows, list(placed)),
     )
 
 
@@ -106,7 +106,9 @@ def measured_diagram(
     )
 
 
-def _watch(bench: Workbench, examples: Examples, rows: np.ndarray, placed: list[PlacedCircuit]) -> HeadRecords:
+def watch_drawn_heads(
+    bench: Workbench, examples: Examples, rows: np.ndarray, placed: list[PlacedCircuit]
+) -> HeadRecords:
     """The heads of every size, on as many of `rows` as there is room for."""
     tokens = np.cumsum([len(pair.clean) for pair in examples.pairs_at(rows)])
     rows = np.sort(rows[: max(1, np.searchsorted(tokens, _WATCHED_TOKENS))])

@@ -19,7 +19,8 @@ from circuit_core.compute.workbench import Workbench
 from circuit_core.data.encode import InvalidRows
 from circuit_core.data.examples import Dataset, Example
 from circuit_core.engine.attribution.methods import attribute_pairs
-from circuit_core.engine.evaluation import Evaluation, evaluate_pairs, next_tokens
+from circuit_core.engine.evaluation import Evaluation, evaluate_pairs
+from circuit_core.engine.intervention import CLEAN, CORRUPTED, Condition, outcomes
 from circuit_core.engine.models.model import Model
 from circuit_core.engine.probes import prompt_activations
 from circuit_core.graph.circuit import Circuit, by_strength, top_edges
@@ -117,10 +118,10 @@ class LiveRun:
     def _seconds_per_work(self) -> float:
         return seconds_per_work(self.bench.lazy_model)
 
-    def seconds_for(self, scored: Sequence[Pair], evaluated: Sequence[Pair] = ()) -> float:
-        """About how long this machine needs to score some pairs, and to measure one circuit on others."""
+    def seconds_for(self, scored: Sequence[Pair], evaluated: Sequence[Pair] = (), work: float = 0) -> float:
+        """About how long this machine needs to score some pairs, measure one circuit on others, and do more `work`."""
         config = self.run.config
-        work = cost.attribution(self.run.graph, scored, config.attribution.method, config.attribution.steps)
+        work += cost.attribution(self.run.graph, scored, config.attribution.method, config.attribution.steps)
         return (work + cost.evaluation(evaluated, [config.circuits.size])) * self._seconds_per_work
 
     def unscored(self, rows: Iterable[int]) -> np.ndarray:
@@ -213,18 +214,22 @@ class LiveRun:
             own_faithfulness=own_faithfulness,
         )
 
+    def predict(self, pair: Pair, condition: Condition, clean: float, corrupted: float, count: int = 5) -> Prediction:
+        """`clean` and `corrupted` are the full model's metrics on the pair, which faithfulness is measured between."""
+        (outcome,) = outcomes(self.model, pair, [condition], count)
+        found = Evaluation(np.array([clean]), np.array([corrupted]), np.array([[outcome.metric]]))
+        return Prediction(outcome.metric, self._faithfulness(pair, found)[0], outcome.next_tokens)
+
     def switch_off(self, pair: Pair, circuit: Circuit, names: Iterable[str], count: int = 5) -> dict[str, Prediction]:
         """Under "clean", "corrupted", "circuit" and "switched off": the circuit less these nodes and edges."""
-        circuits = [circuit, circuit.without(names)]
-        found = evaluate_pairs(self.model, [pair], circuits)
-        conditions = "clean", "corrupted", "circuit", "switched off"
-        metrics = found.clean[0], found.corrupted[0], *found.patched[:, 0]
-        shares = None, None, *self._faithfulness(pair, found)
-        tokens, decode = next_tokens(self.model, pair, circuits, count), self.bench.lazy_model.tokenizer.decode
-        return {
-            condition: Prediction(float(metric), share, [(decode([token]), chance) for token, chance in likeliest])
-            for condition, metric, share, likeliest in zip(conditions, metrics, shares, tokens, strict=True)
+        clean, corrupted = outcomes(self.model, pair, [CLEAN, CORRUPTED], count)
+        found = {
+            "clean": Prediction(clean.metric, None, clean.next_tokens),
+            "corrupted": Prediction(corrupted.metric, None, corrupted.next_tokens),
         }
+        for name, kept in (("circuit", circuit), ("switched off", circuit.without(names))):
+            found[name] = self.predict(pair, Condition({}, kept), clean.metric, corrupted.metric, count)
+        return found
 
     def check_edges(
         self, pairs: Sequence[Pair], circuit: Circuit, scores: np.ndarray, count: int = 20

@@ -43,10 +43,11 @@ class Oracle:
                 for kind in "qkv":
                     self.destinations[f"a{layer}.h{head}<{kind}>"] = f"blocks.{layer}.hook_{kind}_input", head
 
-    def run(self, pair, ids, embedding=None, corrupted=None, cut=(), spared=None):
+    def run(self, pair, ids, embedding=None, corrupted=None, cut=(), spared=None, scales=None):
         """The metric, the logits and every hooked value. Edges in `cut` carry their value in the run `corrupted`.
 
-        `spared` has, for some of them, the positions at which they stay intact.
+        `spared` has, for some of them, the positions at which they stay intact, and `scales` how much of
+        their change they pass on at each position.
         """
         seen, cut_into = {}, {}
         for edge in cut:
@@ -62,6 +63,8 @@ class Oracle:
                 change = _at(corrupted, self.sources[source]) - _at(seen, self.sources[source])
                 if spared and edge in spared:
                     change[spared[edge]] = 0
+                if scales:
+                    change *= 1 - scales[edge][:, None]
                 (value[0] if head is None else value[0, :, head]).add_(change)
             seen[name] = value
             return value

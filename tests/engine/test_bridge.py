@@ -9,6 +9,7 @@ from transformer_lens.model_bridge import TransformerBridge
 
 import circuit_core as cc
 from circuit_core.engine.evaluation import evaluate_pairs
+from circuit_core.graph.placed import PlacedCircuit
 
 PAIRS = random_pairs(2, lengths=(9, 10))
 CLEAN, CORRUPTED = torch.tensor([pair.clean for pair in PAIRS]), torch.tensor([pair.corrupted for pair in PAIRS])
@@ -61,3 +62,20 @@ def test_hooks_refuse_what_they_would_compute_wrongly(tmp_path):
     hooks = cc.circuit_hooks(bridge, cc.Circuit.from_edges(model.graph, "m0->m1"), CORRUPTED[:1])
     with pytest.raises(cc.UserError, match="of its own length"):
         bridge.run_with_hooks(CLEAN, fwd_hooks=hooks)
+
+
+def test_hooks_run_a_diagram_at_its_tokens(tiny_model_folder):
+    model = cc.load_model(tiny_model_folder, device="cpu")
+    bridge = TransformerBridge.boot_transformers(str(tiny_model_folder), device="cpu", tokenizer=model.tokenizer)
+    example = cc.Example("Ann and Tom met. Tom then saw", "Ann and Tom met. Joe then saw", "Ann", "Tom")
+    whole = PlacedCircuit.everywhere(cc.Circuit.from_edges(model.graph, []).complement())
+    kept = np.random.default_rng(0).random(len(whole.edges)) < 0.6
+    ours = cc.evaluate(model, example, [whole.only(kept), whole.only(~kept), whole]).patched[:, 0]
+    assert np.abs(ours[:2] - ours[2]).min() > 0.01
+    for knock_out, expected in zip((False, True), ours, strict=False):
+        hooks = cc.circuit_hooks(bridge, whole.only(kept), example, knock_out=knock_out)
+        last = bridge.run_with_hooks(example.clean, fwd_hooks=hooks)[0, -1].detach()
+        found = last[bridge.to_single_token(" Ann")] - last[bridge.to_single_token(" Tom")]
+        assert float(found) == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(cc.UserError, match="Pass an Example"):
+        cc.circuit_hooks(bridge, whole, example.corrupted)

@@ -9,12 +9,19 @@ import transformers
 from tiny_models import save_tiny_model
 from tiny_runs import clearest_row, stored_faithfulness, tiny_run, with_positive_gaps
 
+import circuit_core as cc
+from circuit_core.data.encode import encode
 from circuit_core.data.examples import Example
+from circuit_core.engine.evaluation import evaluate_pairs
 from circuit_core.graph.circuit import Circuit
-from circuit_core.schema.errors import DataError, ModelError
+from circuit_core.queries.diagram.stored import stored_view
+from circuit_core.queries.diagram.unstored import LassoView, NewPairView, group_of_lasso, group_of_one
+from circuit_core.schema.errors import DataError, ModelError, UserError
 from circuit_core.store.cache import clear_cache
+from circuit_core.store.diagrams import Diagram
+from circuit_core.studies.diagrams import watch_drawn_heads
 from circuit_core.studies.live import LiveRun
-from circuit_core.studies.selection import Selection, circuit_of
+from circuit_core.studies.selection import DiagramSearch, Selection, circuit_of
 from pages.widgets.live.form import stored_pair
 
 
@@ -24,6 +31,13 @@ def live(tiny_model_folder, tmp_path_factory):
         patch.setenv("DCD_HOME", str(tmp_path_factory.mktemp("store")))
         data = {"sources": ["ioi/mixed", "sequence/2-gram", "greater-than"]}
         yield LiveRun(tiny_run(tiny_model_folder, "live", data=data))
+
+
+@pytest.fixture(scope="module")
+def gaps(live, tiny_model_folder, tmp_path_factory):
+    """A run whose every example has a gap, and so a faithfulness."""
+    data = with_positive_gaps(live.model, tmp_path_factory.mktemp("data"), ["ioi/mixed", "sequence/2-gram"])
+    return LiveRun(tiny_run(tiny_model_folder, "gaps", data=data), live.model)
 
 
 def test_every_stored_example_can_be_typed_in_again(live):
@@ -95,10 +109,51 @@ def test_an_exact_effect_is_what_switching_that_edge_off_costs_the_full_model(li
         assert effect == pytest.approx(outcomes["clean"].metric - outcomes["switched off"].metric, abs=1e-4)
 
 
-def test_a_lasso_around_a_cluster_gives_its_circuit_with_or_without_the_cache(live, tiny_model_folder, tmp_path):
-    data = with_positive_gaps(live.model, tmp_path, ["ioi/mixed", "sequence/2-gram"])
-    live = LiveRun(tiny_run(tiny_model_folder, "gaps", data=data), live.model)
-    run, table = live.run, live.run.examples
+def test_a_diagram_gives_its_printed_figure_again(gaps):
+    run = gaps.run
+    stored = run.results.diagrams[run.main_method][1]
+    drawn = run.diagram("C2", edges=stored.sizes[0].edges)
+    assert drawn.measured.edges == stored.sizes[0].edges and run.diagram(1).measured == stored.sizes[stored.opening]
+    rows = Diagram.of(run, run.main_method, 1).held_out
+    assert encode(drawn.held_out, gaps.model.tokenizer, context=128).pairs == gaps.examples.pairs_at(rows)
+    result = cc.evaluate(gaps.model, drawn.held_out, drawn.circuit)
+    assert result.faithfulness == pytest.approx(drawn.measured.faithfulness, abs=1e-4)
+    for wrong, cause in (({"which": "M7"}, "It has C1, C2"), ({"which": 2}, "0 to 1"), ({"edges": 999}, "not 999")):
+        with pytest.raises(UserError, match=cause):
+            run.diagram(**wrong)
+
+
+def test_a_new_pair_under_a_diagram_is_drawn_as_its_stored_copy_is(gaps):
+    stored = stored_view(gaps.run, "C1")
+    diagram, typed = stored.group.diagram, gaps.encoded(stored_pair(gaps.run, stored.row).example())
+    alone = group_of_one(diagram, typed.table, watch_drawn_heads(gaps.bench, typed, np.arange(1), diagram.circuits))
+    other_row = next(row for row in diagram.rows if row != stored.row)
+    new = NewPairView(stored.group, stored.name, stored.at, other_row, alone=alone)
+    assert (new.prompt.tokens, new.gazes, new.boxes) == (stored.prompt.tokens, stored.gazes, stored.boxes)
+    heads = [member for box in new.boxes for member in box.members if member.kind == "head"]
+    assert heads
+    for head in heads:
+        assert new.head_on_prompt(head).attention == pytest.approx(stored.head_on_prompt(head).attention, abs=0.005)
+
+
+@pytest.mark.parametrize("held_out", [0, 4, 9])
+def test_a_lassos_diagram_is_measured_as_drawn_on_what_it_says(gaps, held_out):
+    run = gaps.run
+    rows = np.r_[gaps.examples.rows("train")[:12], gaps.examples.rows("val")[:5], run.held_out[:held_out]]
+    search = DiagramSearch(gaps, Selection.of(run, rows))
+    diagram, fair = search.diagram(), held_out >= 5
+    assert search.selection.is_held_out == fair and search.seconds() > 0
+    assert set(diagram.held_out) == set(run.held_out[:held_out] if fair else rows)
+    assert set(search.train) == set(rows[:12] if fair else rows)
+    shown = LassoView(group_of_lasso(diagram, run.examples), "Lasso", 0, rows[0], is_held_out=fair, has_validation=fair)
+    assert ("on 9 held-out examples" if fair else f"{len(rows)} examples that it was found on") in shown.measures
+    again = evaluate_pairs(gaps.model, gaps.examples.pairs_at(diagram.held_out), [shown.placed])
+    kept = (again.patched[0] - again.corrupted).sum() / (again.clean - again.corrupted).sum()
+    assert shown.measured.faithfulness == pytest.approx(kept, abs=1e-3)
+
+
+def test_a_lasso_around_a_cluster_gives_its_circuit_with_or_without_the_cache(gaps):
+    live, run, table = gaps, gaps.run, gaps.run.examples
     selection = Selection.of(run, np.flatnonzero((table.cluster == 0) & (table.split != "val")))
     assert selection.is_held_out and set(table.split[selection.found_on]) == {"train"}
     assert set(table.cluster[selection.outside]) == {1}

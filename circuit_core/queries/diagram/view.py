@@ -111,9 +111,17 @@ class DiagramView:
         return gazes
 
     @property
+    def measured_on(self) -> str:
+        return counted(self.group.diagram.result.examples, "held-out example")
+
+    @property
+    def size_chosen_on(self) -> str:
+        return "validation examples"
+
+    @property
     def measures(self) -> str:
         """What was measured of exactly these placed edges."""
-        size, examples = self.measured, counted(self.group.diagram.result.examples, "held-out example")
+        size, examples = self.measured, self.measured_on
         if not size.edges:
             return "It is empty: at this size no edge lies on a path from the input to the logits."
         if size.faithfulness is None:
@@ -130,7 +138,7 @@ class DiagramView:
         if result.reaches_target or result.sizes[result.opening].faithfulness is None:
             return ""
         how = "" if result.refined else " This run did not refine its circuits, which keeps far more in as many edges."
-        return f"No readable size keeps {percent(result.target)} on validation examples.{how}"
+        return f"No readable size keeps {percent(result.target)} on {self.size_chosen_on}.{how}"
 
     @property
     def remarks(self) -> list[str]:

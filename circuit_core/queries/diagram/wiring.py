@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from circuit_core.graph.placed import ROLES, PlacedCircuit
+from circuit_core.graph.placed import PlacedCircuit
+from circuit_core.graph.scales import ROLE_KEYS
 
 
 def role_key(role: int) -> str:
     """A role as it is written in links and notes."""
-    return ROLES[role].replace(" ", "-")
+    return ROLE_KEYS[role]
 
 
 @dataclass(frozen=True, order=True)
