@@ -4,10 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from circuit_core.figures.diagram.cells import TITLE_LINE, TOP, Rect
+from circuit_core.figures.diagram.cells import Rect
 from circuit_core.figures.diagram.layout import Layout
 from circuit_core.figures.diagram.routing import Router
-from circuit_core.figures.diagram.text import LARGE, width_of
 from circuit_core.queries.diagram.wiring import Link, Member, strength
 
 Kind = Literal["query", "key or value", "plain"]
@@ -48,17 +47,17 @@ def tip_length(weight: float) -> float:
     return 5.5 + 1.1 * stroke_width(weight)
 
 
-def arrows_of(layout: Layout) -> Arrows:
+def arrows_of(layout: Layout, text: list[Rect]) -> Arrows:
+    """They keep clear of the boxes, and of other `text`."""
     view = layout.view
     part_of: dict[Member, str] = {}
-    rects, obstacles = {}, [layout.logits, *(rect for _, rect in layout.tokens)]
+    rects, obstacles = {}, [*text, layout.logits, *(rect for _, rect in layout.tokens)]
     for key, cell in layout.cells.items():
         rect = rects[key] = layout.rects[key]
         part_of |= {member: member.key if cell.is_open else key for member in cell.box.members}
         if cell.is_open:
             chips = {chip.member.key: chip.rect.moved(rect.x, rect.y) for chip in cell.chips if chip.member}
-            wide = max(width_of(line, LARGE, bold=True) for line in cell.title)
-            title = Rect(rect.centre[0] - wide / 2, rect.y + TOP, wide, TITLE_LINE * len(cell.title))
+            title = cell.title_rect.moved(rect.x, rect.y)
             rects, obstacles = rects | chips, [*obstacles, title, *chips.values()]
         else:
             obstacles.append(rect)

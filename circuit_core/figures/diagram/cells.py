@@ -8,7 +8,7 @@ from circuit_core.figures.diagram.text import LARGE, width_of, wrapped
 from circuit_core.queries.diagram.boxes import Box
 from circuit_core.queries.diagram.wiring import Member
 
-TITLE_LINE, TOP = 18, 4
+TITLE_LINE, TOP, BADGE = 18, 5, 23
 _SIDE, _BOTTOM, _CHIP, _BETWEEN = 9, 6, 20, 3
 _OPEN_CHIP, _OPEN_ACROSS, _OPEN_DOWN = 24, 18, 20  # an open box leaves room for edges among its members
 
@@ -52,7 +52,18 @@ class Cell:
     chips: list[Chip]
     width: float
     height: float
-    is_open: bool = False
+    is_open: bool
+    number: int | None  # of the step that tells of it
+
+    @property
+    def title_rect(self) -> Rect:
+        """With its number, from the box's corner."""
+        wide = _title_width(self.title, self.number)
+        return Rect((self.width - wide) / 2, TOP, wide, TITLE_LINE * len(self.title))
+
+
+def _title_width(title: list[str], number: int | None) -> float:
+    return max(width_of(line, LARGE, bold=True) for line in title) + (BADGE if number else 0)
 
 
 def _chip_width(label: str) -> float:
@@ -69,22 +80,23 @@ def _filled(labels: list[str], width: float) -> list[list[str]]:
     return []
 
 
-def _cell(box: Box, title: list[str], lines: list[list[str]], is_open: bool) -> Cell:
+def _cell(box: Box, number: int | None, room: float, lines: list[list[str]], is_open: bool) -> Cell:
+    title = wrapped(box.title, room - (BADGE if number else 0), LARGE, bold=True, most=2)
     across, down, height = (_OPEN_ACROSS, _OPEN_DOWN, _OPEN_CHIP) if is_open else (_BETWEEN, _BETWEEN, _CHIP)
     spans = [sum(_chip_width(label) + across for label in line) - across for line in lines]
-    width = max([*spans, *(width_of(line, LARGE, bold=True) for line in title)]) + 2 * _SIDE
+    width = max([*spans, _title_width(title, number)]) + 2 * _SIDE
     members, chips = {member.label: member for member in box.members}, []
-    top = TOP + TITLE_LINE * len(title) + (12 if is_open else 2)
+    top = TOP + TITLE_LINE * len(title) + (12 if is_open else 3)
     for line, span in zip(lines, spans, strict=True):
         left = (width - span) / 2
         for label in line:
             chips.append(Chip(label, members.get(label), Rect(left, top, _chip_width(label), height)))
             left += _chip_width(label) + across
         top += height + down
-    return Cell(box, title, chips, width, top - down + _BOTTOM + (4 if is_open else 0), is_open)
+    return Cell(box, title, chips, width, top - down + _BOTTOM + (4 if is_open else 0), is_open, number)
 
 
-def closed_cell(box: Box, ranked: list[Member], width: float, most_lines: int) -> Cell:
+def closed_cell(box: Box, number: int | None, ranked: list[Member], width: float, most_lines: int) -> Cell:
     """`ranked` has its members from the strongest. The weakest give way to a count."""
     lines: list[list[str]] = []
     for count in range(len(ranked), 0, -1) if most_lines else ():
@@ -92,10 +104,10 @@ def closed_cell(box: Box, ranked: list[Member], width: float, most_lines: int) -
         lines = _filled([member.label for member in sorted(ranked[:count])] + rest, width)
         if len(lines) <= most_lines:
             break
-    return _cell(box, wrapped(box.title, width, LARGE, bold=True, most=2), lines, is_open=False)
+    return _cell(box, number, width, lines, is_open=False)
 
 
-def open_cell(box: Box, width: float) -> Cell:
+def open_cell(box: Box, number: int | None, width: float) -> Cell:
     """Every member, the deepest at the top."""
     lines = _filled([member.label for member in box.members], width)
-    return _cell(box, wrapped(box.title, width, LARGE, bold=True, most=2), lines[::-1], is_open=True)
+    return _cell(box, number, width, lines[::-1], is_open=True)

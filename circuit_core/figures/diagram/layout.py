@@ -13,14 +13,15 @@ from circuit_core.figures.diagram.text import LARGE, shortened, visible, width_o
 from circuit_core.figures.diagram.token_row import Token, TokenRow, gaps_for_lanes, widened
 from circuit_core.graph.placed import LAST
 from circuit_core.queries.diagram.view import DiagramView
-from circuit_core.queries.diagram.wiring import strength
+from circuit_core.queries.diagram.wiring import role_key, strength
 
 TOKEN_HEIGHT, LANE_PADDING, LOGITS_HEIGHT = 26, 9, 26
-_LABELS, _FUNNEL, _MARGIN = 21, 30, 3
-_BESIDE, _LEAST_RISE, _MOST_RISE = 22, 22, 64  # between the boxes of a row, and between rows
+_LABELS, _FUNNEL, _MARGIN = 21, 32, 3
+_BESIDE, _LEAST_RISE, _EASY_RISE, _MOST_RISE = 22, 22, 36, 64  # between the boxes of a row, and between rows
+_MOST_ELBOW_ROOM = 110  # for a lane, beyond what its boxes need
 _FIXED_HEIGHT = _MARGIN + LOGITS_HEIGHT + _FUNNEL + TOKEN_HEIGHT + _LABELS
-_SHAPES = (190, 2), (150, 2), (170, 1), (115, 2), (115, 1), (85, 2)  # a box's inner width and lines of chips
-_SHAPES_BESIDE_OPEN = (190, 2), (150, 1), (115, 1), (170, 0), (90, 0)
+_SHAPES = (215, 2), (175, 2), (215, 1), (175, 1), (125, 2), (125, 1), (100, 2)  # a box's inner width and lines of chips
+_SHAPES_BESIDE_OPEN = (215, 2), (175, 1), (125, 1), (175, 0), (100, 0)
 Rows = list[list[str]]  # of box ids, from the bottom
 
 
@@ -55,6 +56,8 @@ class _Frame:
         self.views = views
         self.roles = {box.id: box.role for view in views for box in view.boxes}
         self.depths = {box.id: box.depth for view in reversed(views) for box in view.boxes}
+        steps = views[0].steps if len(views) == 1 else []
+        self.numbers = {box.id: number for number, step in enumerate(steps, 1) for box in step.boxes}
         self.logits_width = max(width_of(_logits_text(view), LARGE, bold=True) for view in views) + 24
         self.between: dict[tuple[str, str], float] = defaultdict(float)
         self.ranked = []
@@ -62,7 +65,8 @@ class _Frame:
             box_of, total = {one: box.id for box in view.boxes for one in box.members}, strength(view.links) or 1
             outputs: dict[object, float] = defaultdict(float)
             for link in view.links:
-                self.between[box_of.get(link.source, ""), box_of.get(link.target, "")] += abs(link.effect) / total
+                source, target = (box_of.get(end, end.key) for end in (link.source, link.target))
+                self.between[source, target] += abs(link.effect) / total
                 outputs[link.source] -= abs(link.effect)
             self.ranked.append({box.id: sorted(box.members, key=outputs.__getitem__) for box in view.boxes})
 
@@ -91,7 +95,9 @@ class _Plan:
         self.frame = frame
         self.cells = [
             {
-                box.id: open_cell(box, 1.4 * shape[0]) if box.id == opened else closed_cell(box, ranked[box.id], *shape)
+                box.id: open_cell(box, frame.numbers.get(box.id), 1.4 * shape[0])
+                if box.id == opened
+                else closed_cell(box, frame.numbers.get(box.id), ranked[box.id], *shape)
                 for box in view.boxes
             }
             for view, ranked in zip(frame.views, frame.ranked, strict=True)
@@ -124,18 +130,51 @@ class _Plan:
                 lanes[role] = max(lanes.get(role, 0), self._span(keys) + 2 * LANE_PADDING)
         return lanes
 
-    def _gaps(self, side: int, rows: Rows) -> list[float]:
-        row, lanes = self.frame.token_rows[side], self._lanes(side, rows)
+    def _gaps(self, side: int, lanes: dict[int, float], with_words: bool) -> list[float]:
+        row = self.frame.token_rows[side]
         widths = [0 if anchor.role is None else lanes.get(anchor.role, 0) for anchor in row.anchors]
-        return gaps_for_lanes(row.least, row.wanted, widths)
+        return gaps_for_lanes(row.modest if with_words else row.least, row.wanted, widths)
 
-    def _width(self, rows: Rows) -> float:
-        return max(sum(self._gaps(side, rows)) for side in range(len(self.cells)))
+    def _width(self, rows: Rows, with_words: bool = False) -> float:
+        return max(sum(self._gaps(side, self._lanes(side, rows), with_words)) for side in range(len(self.cells)))
+
+    def _roomy_lanes(self, side: int, width: float) -> tuple[dict[int, float], list[float]]:
+        """Their widths, and the gaps between anchors. Spare width goes to the prompt's words, and then to them."""
+        tight = self._lanes(side, self.rows)
+        stacked = [role for role in tight if sum(role in self._slots(side, row) for row in self.rows) > 1]
+        for extra in range(_MOST_ELBOW_ROOM, -1, -10):
+            lanes = tight | {role: tight[role] + extra for role in stacked}
+            if sum(gaps := self._gaps(side, lanes, with_words=True)) <= width:
+                return lanes, gaps
+        return tight, self._gaps(side, tight, with_words=False)
+
+    def _is_bypassed(self, at: int, role: int, keys: list[str]) -> bool:
+        """Whether much of what flows up a lane goes past these boxes of one row."""
+        below, above = (
+            {key for row in rows for key in row if self.frame.roles[key] == role}
+            for rows in (self.rows[:at], self.rows[at + 1 :])
+        )
+        below.add(f"input@{role_key(role)}")
+        above.add(f"logits@{role_key(role)}")
+        flows = self.frame.between.items()
+        past = sum(flow for (source, target), flow in flows if source in below and target in above)
+        return past > 0.4 * sum(flow for (source, _), flow in flows if source in keys)
+
+    def _leanings(self, side: int) -> dict[tuple[int, int], float]:
+        """By row and role, from 0 at the lane's left to 1 at its right. A bypassed box steps out of the way."""
+        aside = {
+            (at, role): self._is_bypassed(at, role, keys)
+            for at, row in enumerate(self.rows)
+            for role, keys in self._slots(side, row).items()
+        }
+        parted = {role for (_, role), stepped in aside.items() if stepped}
+        return {slot: 0 if stepped else 1 if slot[1] in parted else 0.5 for slot, stepped in aside.items()}
 
     def _join_two_rows(self, width: float, height: float) -> bool:
-        """Joins the neighbours that have the least flowing between them, if that is needed or costs nothing."""
+        """Joins the neighbours that have the least flowing between them, if that is needed or costs little."""
         frame, rows, now = self.frame, self.rows, self._width(self.rows)
-        choices = []
+        choices, needed = [], self._height(rows) > height
+        cramped = self._height(rows) + len(rows) * (_EASY_RISE - _LEAST_RISE) > height
         for at in range(len(rows) - 1):
             joined = [*rows[:at], rows[at] + rows[at + 1], *rows[at + 2 :]]
             if (wide := self._width(joined)) <= max(width, now) + 0.01:
@@ -145,14 +184,17 @@ class _Plan:
                     for a, b in product(rows[at], rows[at + 1])
                 )
                 choices.append((flow + 0.2 * (wide - now) / width, at, joined))
-        if not choices or (self._height(rows) <= height and min(choices)[0] > 0.005):
-            return False
-        self.rows = min(choices)[2]
-        return True
+        for cost, _, joined in sorted(choices):
+            keeps_words = self._width(joined, with_words=True) <= max(width, self._width(rows, with_words=True))
+            if needed or (keeps_words and cost < (0.07 if cramped else 0.005)):
+                self.rows = joined
+                return True
+        return False
 
     def layout(self, side: int, width: float, height: float) -> Layout:
         view, tokens, cells = self.frame.views[side], self.frame.token_rows[side], self.cells[side]
-        width, gaps = max(width, self.width), self._gaps(side, self.rows)
+        width, leanings = max(width, self.width), self._leanings(side)
+        widths, gaps = self._roomy_lanes(side, width)
         needed = sum(max(0, wanted - gap) for wanted, gap in zip(tokens.wanted, gaps, strict=True))
         gaps = widened(gaps, tokens.wanted, range(len(gaps) - 1), min(width - sum(gaps), needed + 40 * len(gaps)))
         centres = [(width - sum(gaps)) / 2 + centre for centre in accumulate(gaps[:-1])]
@@ -160,10 +202,12 @@ class _Plan:
 
         rise = min(_MOST_RISE, _LEAST_RISE + max(0, height - self.height) / (len(self.rows) + 0.5))
         top, rects = _MARGIN + LOGITS_HEIGHT, {}
-        for row in reversed(self.rows):
+        spans = {role: (centre_of[role] - wide / 2, wide) for role, wide in widths.items()}
+        for at, row in reversed(list(enumerate(self.rows))):
             tallest = max(self.heights[key] for key in row)
             for role, keys in self._slots(side, row).items():
-                left = centre_of[role] - self._span(keys) / 2
+                spare = widths[role] - 2 * LANE_PADDING - self._span(keys)
+                left = spans[role][0] + LANE_PADDING + leanings[at, role] * spare
                 for key in keys:
                     if cell := cells.get(key):
                         x, y = left + (self.widths[key] - cell.width) / 2, top + rise + (tallest - cell.height) / 2
@@ -172,8 +216,7 @@ class _Plan:
             top += rise + tallest
         floor = top + _FUNNEL + (rise - _LEAST_RISE) / 2
 
-        logits = Rect(centre_of[LAST] - self.frame.logits_width / 2, _MARGIN, self.frame.logits_width, LOGITS_HEIGHT)
-        spans = {role: (centre_of[role] - wide / 2, wide) for role, wide in self._lanes(side, self.rows).items()}
+        logits = Rect(spans[LAST][0], _MARGIN, widths[LAST], LOGITS_HEIGHT)
         offsets = {}
         for key, place in rects.items():
             if offset := view.arrangement.offsets.get(key):

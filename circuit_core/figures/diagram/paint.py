@@ -41,6 +41,10 @@ class Paint:
             looks |= {"textLength": width_of(words, size, bold), "lengthAdjust": "spacingAndGlyphs"}
         return element("text", escaped(words), x=x, y=middle + 0.35 * size, font_size=size, **looks | attributes)
 
+    def badge(self, number: int, x: float, y: float) -> str:
+        disc = element("circle", "", cx=x, cy=y, r=9, fill=self.tint(self.ink, 0.8))
+        return disc + self.text(str(number), x, y, bold=True, fill=self.paper)
+
 
 def rounded(rect: Rect, radius: float, **attributes: object) -> str:
     return element("rect", "", x=rect.x, y=rect.y, width=rect.width, height=rect.height, rx=radius, **attributes)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from circuit_core.figures import style
-from circuit_core.figures.diagram.arrows import Arrows, Bundle, Gaze, arrows_of, stroke_width
-from circuit_core.figures.diagram.cells import TITLE_LINE, TOP, Cell, Rect
+from circuit_core.figures.diagram.arrows import Bundle, Gaze, arrows_of, stroke_width
+from circuit_core.figures.diagram.cells import BADGE, TITLE_LINE, Cell, Rect
+from circuit_core.figures.diagram.corner import INDENT, LINE, Paragraph, story_in_corner
 from circuit_core.figures.diagram.layout import Layout
 from circuit_core.figures.diagram.paint import LOWER, QUERY, RAISE, READ, SPOT, Paint, arrow, path, rounded
 from circuit_core.figures.diagram.text import LARGE, element, escaped, visible
@@ -22,7 +23,7 @@ EDGE_COLOURS = {"query": QUERY, "key or value": READ, "plain": style.NEUTRAL}
 def _colour(box: Box) -> str:
     if box.job in RAISING or box.job in LOWERING:
         return RAISE if box.job in RAISING else LOWER
-    return SPOT if box.members[0].kind == "head" and box.job != "heads" else style.NEUTRAL
+    return SPOT if box.members[0].kind == "head" and box.job not in ("heads", "adjust") else style.NEUTRAL
 
 
 def _group(name: str, title: str, content: str, **attributes: object) -> str:
@@ -40,9 +41,12 @@ def _edge_numbers(links: list[Link]) -> str:
 class _Painter:
     def __init__(self, layout: Layout, paint: Paint, other: DiagramView | None) -> None:
         self.layout, self.view, self.paint, self.other = layout, layout.view, paint, other
-        self.arrows: Arrows = arrows_of(layout)
+        self.story = [] if other else story_in_corner(layout)
+        self.arrows = arrows_of(layout, [paragraph.rect for paragraph in self.story])
         self.box_of = {member: box for box in self.view.boxes for member in box.members}
-        self.step_of = {box.id: number for number, step in enumerate(self.view.steps, 1) for box in step.boxes}
+        self.step_of = {
+            box.id: number for number, step in enumerate(self.view.steps, 1) for box in step.boxes + step.minor
+        }
         self.outputs: dict[Member, list[Link]] = defaultdict(list)
         for link in self.view.links:
             self.outputs[link.source].append(link)
@@ -57,6 +61,7 @@ class _Painter:
         yield from map(self._bundle, self.arrows.bundles)
         yield from map(self._box, self.layout.cells.values())
         yield self._logits()
+        yield from (self._paragraph(number, one) for number, one in enumerate(self.story, 1))
         yield from (self._token(token, rect) for token, rect in self.layout.tokens)
 
     def _lane(self, role: int, lane: Rect) -> str:
@@ -108,7 +113,8 @@ class _Painter:
             "values there."
         )
         reach = path("M{}C{} {} {}", *gaze.curve[:4], fill="none", stroke="none", stroke_width=11, class_="line")
-        drawn = arrow(gaze.curve, self.paint.muted, 2, "ring")
+        told = any(box in step.boxes for step in self.view.steps)
+        drawn = arrow(gaze.curve, self.paint.tint(self.paint.ink, 0.7 if told else 0.35), 2.2 if told else 1.8, "ring")
         members = " ".join(member.key for member in box.members)
         return _group(
             "gaze", title, reach + drawn, data_to=box.id, data_members=members, data_step=self.step_of[box.id]
@@ -129,9 +135,13 @@ class _Painter:
         box, paint, rect = cell.box, self.paint, self.layout.rects[cell.box.id]
         (colour, full), step = self._box_colour(box), self.step_of[box.id]
         content = "" if cell.is_open else self._frame(cell)
+        heading, ink = cell.title_rect.moved(rect.x, rect.y), paint.ink if full == 1 else paint.muted
+        centre = heading.centre[0] + (BADGE / 2 if cell.number else 0)
         for number, line in enumerate(cell.title):
-            middle, ink = rect.y + TOP + TITLE_LINE * (number + 0.5), paint.ink if full == 1 else paint.muted
-            content += paint.text(line, rect.centre[0], middle, LARGE, bold=True, fill=ink, class_="name")
+            middle = heading.y + TITLE_LINE * (number + 0.5)
+            content += paint.text(line, centre, middle, LARGE, bold=True, fill=ink, class_="name")
+        if cell.number:
+            content += paint.badge(cell.number, heading.x + 8, heading.centre[1])
         for label, member, place in cell.chips:
             place = place.moved(rect.x, rect.y)
             if member is None:
@@ -143,20 +153,24 @@ class _Painter:
             words = paint.text(label, *place.centre, fill=paint.muted if shared else paint.ink)
             title = f"{member.node}\nIts edges add {net_effect(self.outputs[member]):+.1%} of the gap"
             content += _group("chip", title, rounded(place, 5, fill=fill) + words, data_member=member.key)
-        if not self.other:
-            badge = element("circle", "", cx=rect.x - 1, cy=rect.y + 1, r=9.5, fill=paint.tint(paint.ink, 0.78))
-            content += badge + paint.text(str(step), rect.x - 1, rect.y + 1, bold=True, fill=paint.paper)
         inside = self.arrows.inside.get(box.id, [])
         title = f"{box.title}\n{', '.join(member.label for member in box.members)}"
         if inside:
             title += f"\n{counted(len({link.edge for link in inside}), 'edge')} inside:\n{_listed(inside)}"
         return _group("box", title, content, data_box=box.id, data_step=step, data_edges=_edge_numbers(inside))
 
+    def _paragraph(self, step: int, paragraph: Paragraph) -> str:
+        top = paragraph.rect.y + LINE / 2
+        content = rounded(paragraph.rect, 0, fill="none") + self.paint.badge(step, 10, top)
+        for number, line in enumerate(paragraph.lines):
+            content += self.paint.text(line, INDENT, top + LINE * number, LARGE, text_anchor="start")
+        return element("g", content, class_="sentence", data_step=step)
+
     def _logits(self) -> str:
         rect, paint = self.layout.logits, self.paint
         words = paint.text(self.layout.logits_text, *rect.centre, LARGE, bold=True, fill=paint.paper)
         title = "The logits\nThe metric is read here, at the last token."
-        return _group("logits", title, rounded(rect, rect.height / 2, fill=paint.ink) + words)
+        return _group("logits", title, rounded(rect, 9, fill=paint.tint(paint.ink, 0.88)) + words)
 
     def _token(self, token: Token, rect: Rect) -> str:
         paint, prompt, positions = self.paint, self.view.prompt, token.positions

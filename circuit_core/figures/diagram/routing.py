@@ -9,9 +9,10 @@ from circuit_core.figures.diagram.cells import Rect
 _GRAIN = 4  # pixels to a cell of the maps
 _T = np.linspace(0.02, 0.98, 33, dtype=np.float32)
 _BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
-_BULGES = np.array([1, 2, 3.6], dtype=np.float32)
+# Each shape's handles: a share of the way ahead, and at least a multiple of the usual. And what that shape costs.
+_SHARES, _BULGES, _SHAPE_COSTS = np.array([(0.5, 1, 0), (0.5, 2, 6), (0.5, 3.6, 16), (0.25, 1, 70)], dtype=np.float32).T
 # What a pixel of a curve costs, where a pixel in the open costs 1.
-_THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 16, 1.2, 1.6
+_THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 26, 1.2, 1.6
 _SHARED_PORT = 60
 UP, DOWN, LEFT, RIGHT = -1j, 1j, -1 + 0j, 1 + 0j
 
@@ -64,9 +65,9 @@ class Router:
         way = end - start
         ahead, behind = (way * out.conj()).real, (-way * back.conj()).real
         least = np.minimum(np.abs(way) / 3, 22) * _BULGES
-        handles = start + out * np.maximum(ahead / 2, least), end + back * np.maximum(behind / 2, least)
+        handles = start + out * np.maximum(ahead * _SHARES, least), end + back * np.maximum(behind * _SHARES, least)
         controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
-        fixed = (leave + enter).real + 45 * (ahead < 0) + 45 * (behind < 0) + 6 * _BULGES
+        fixed = (leave + enter).real + 45 * (ahead < 0) + 45 * (behind < 0) + _SHAPE_COSTS
         cells = self._cells(
             np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from circuit_core.figures.diagram.cells import Rect
+from circuit_core.figures.diagram.corner import INDENT, story_in_corner
 from circuit_core.figures.diagram.layout import Layout, lay_out
 from circuit_core.figures.diagram.legend import legend
 from circuit_core.figures.diagram.paint import FILE_FONT, Paint, rounded
@@ -50,11 +51,11 @@ def _heading(view: DiagramView, paint: Paint, width: float) -> _Column:
     return column
 
 
-def _story(view: DiagramView, paint: Paint, width: float) -> _Column:
-    column = _Column(paint, width)
-    for number, step in enumerate(view.steps, 1):
-        column.add(paint.text(str(number), 8, 0.7 * LARGE, LARGE, bold=True), 0)
-        column.write(step.sentence, indent=24)
+def _story(layout: Layout, paint: Paint, alone: bool) -> _Column:
+    view, column = layout.view, _Column(paint, layout.width)
+    for number, step in enumerate([] if alone and story_in_corner(layout) else view.steps, 1):
+        column.add(paint.badge(number, 10, 0.7 * LARGE), 0)
+        column.write(step.sentence, indent=INDENT)
         column.height += 2
     column.height += 4
     column.write(" ".join(view.remarks), SMALL, fill=paint.muted)
@@ -89,7 +90,7 @@ class DiagramFigure:
             add([(text.markup, text.height) for text in (_heading(one.view, paint, each) for one, _ in row)])
             add([(picture(one, paint, other), one.height) for one, other in row])
             add([legend(self.views, paint, page.width)])
-            add([(text.markup, text.height) for text in (_story(one.view, paint, each) for one, _ in row)])
+            add([(text.markup, text.height) for text in (_story(one, paint, other is None) for one, other in row)])
         width, height = round(page.width + 2 * _MARGIN), round(page.height + 1.5 * _MARGIN)
         content = element("desc", escaped(repr(self))) + rounded(Rect(0, 0, width, height), 0, fill=paint.paper)
         return element(

@@ -7,6 +7,7 @@ from circuit_core.figures.diagram.text import LARGE, shortened, visible, width_o
 from circuit_core.queries.diagram.view import DiagramView
 
 _WIDEST, _BETWEEN, _LOOSEST = 110, 3, 14
+_LONG_STRETCH = 250
 FOLD = "…"
 LANE_GAP = 14
 
@@ -36,7 +37,7 @@ def _anchor(view: DiagramView, position: int) -> Token:
     role = int(prompt.roles[position])
     label = shortened(view.group.role_names[role].label, _WIDEST)
     if prompt.tokens[position] != prompt.corrupted[position]:
-        label += f" → {shortened(visible(prompt.corrupted[position]), _WIDEST / 1.5)}"
+        label += f" (vs {shortened(visible(prompt.corrupted[position]), _WIDEST / 1.5)})"
     stands_for = role if prompt.positions[role] == position else None
     return Token(_word(view, position), range(position, position + 1), label, stands_for)
 
@@ -64,6 +65,11 @@ class TokenRow:
             labels = sum(anchor.reach for anchor in pair if anchor) + 2 * _BETWEEN
             self.least.append(max(labels, chips + min(_span(words), _span([Token(FOLD, range(0))]))))
             self.wanted.append(max(labels, chips + _span(words)))
+
+    @property
+    def modest(self) -> list[float]:
+        """Gaps that show short stretches whole, and a few words of long ones."""
+        return [max(least, min(wanted, _LONG_STRETCH)) for least, wanted in zip(self.least, self.wanted, strict=True)]
 
     def placed(self, centres: list[float]) -> list[tuple[Token, float]]:
         """Each token that is drawn, with its centre. `centres` are the anchors'."""

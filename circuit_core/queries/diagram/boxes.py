@@ -8,16 +8,17 @@ import numpy as np
 from circuit_core.analysis.attention_targets import RELATIONS, TARGETS, plainest_target
 from circuit_core.graph.placed import ROLES
 from circuit_core.queries.diagram.group import LEAST_ATTENTION, GroupDiagram
-from circuit_core.queries.diagram.wiring import Link, Member, net_effect, role_key, strength
+from circuit_core.queries.diagram.wiring import Link, Member, net_effect, outputs_of, role_key, strength
 from circuit_core.store.notes import Arrangement
 
 MOST_BOXES = 10  # beyond this, the weakest boxes at a token are pooled
 _DIRECT_SHARE = 0.4  # of a member's output that must go to the logits, for that to be its job
 _TITLES = {
     "copy": "copy the answer",
-    "raise": "raise the answer",
+    "raise": "favour the answer",
     "suppress": "suppress the answer",
-    "lower": "lower the answer",
+    "lower": "oppose the answer",
+    "adjust": "adjust the logits",
     "duplicate": "find the repeat",
     "induction": "see what followed",
     "previous": "look one back",
@@ -25,9 +26,11 @@ _TITLES = {
     "heads": "other heads",
     "early-mlps": "early MLPs",
     "late-mlps": "late MLPs",
-    "raising-mlps": "MLPs raise the answer",
-    "lowering-mlps": "MLPs lower the answer",
+    "raising-mlps": "MLPs favour it",
+    "lowering-mlps": "MLPs oppose it",
 }
+_CARRYING = [f"from-{role_key(role)}" for role in range(len(ROLES))]  # the jobs of heads that read one role
+_READS: dict[str, str] = {"copy": "answer", "suppress": "answer"} | dict(zip(_CARRYING, ROLES, strict=True))
 RAISING, LOWERING = ("copy", "raise", "raising-mlps"), ("suppress", "lower", "lowering-mlps")
 
 
@@ -43,12 +46,8 @@ class Box:
     attention: float  # their mean share of attention on it
 
 
-def _outputs(links: list[Link], *members: Member) -> list[Link]:
-    return [link for link in links if link.source in members]
-
-
 def _job(group: GroupDiagram, links: list[Link], member: Member) -> str:
-    outputs = _outputs(links, member)
+    outputs = outputs_of(links, member)
     direct = net_effect([link for link in outputs if link.target.kind == "logits"])
     writes = abs(direct) > _DIRECT_SHARE * strength(outputs)
     if member.kind == "mlp":
@@ -56,18 +55,21 @@ def _job(group: GroupDiagram, links: list[Link], member: Member) -> str:
             return "raising-mlps" if direct > 0 else "lowering-mlps"
         return "early-mlps" if member.index <= group.diagram.circuits[0].graph.n_sources / 2 else "late-mlps"
     record = group.record_of[member.index, member.role]
-    on_answer = group.mean_attention[record, TARGETS.index("answer")] >= LEAST_ATTENTION
-    if writes and on_answer and direct * group.mean_direct[record] > 0:
-        return "copy" if direct > 0 else "suppress"
+    shares = dict(zip(TARGETS, group.mean_attention[record].tolist(), strict=True))
     if writes:
+        if direct * group.mean_direct[record] <= 0:  # its effect here has the opposite sign to that in the model
+            return "adjust"
+        if shares["answer"] >= LEAST_ATTENTION:
+            return "copy" if direct > 0 else "suppress"
         return "raise" if direct > 0 else "lower"
     target = plainest_target(group.mean_attention[record], LEAST_ATTENTION)
+    crossing = [link for link in links if link.target == member and link.source.role != member.role]
+    wired = max(crossing, key=lambda link: abs(link.effect)).source.role if crossing else None
+    if wired is not None and target != "previous" and (not target or shares[ROLES[wired]] >= LEAST_ATTENTION):
+        return _CARRYING[wired]
     if target in RELATIONS:
         return target
-    if target:
-        return f"from-{role_key(ROLES.index(target))}"
-    crossing = [link for link in links if link.target == member and link.source.role != member.role]
-    return f"from-{role_key(max(crossing, key=lambda link: abs(link.effect)).source.role)}" if crossing else "heads"
+    return _CARRYING[ROLES.index(target)] if target else "heads"
 
 
 def _pool_weakest(jobs: dict[Member, str], links: list[Link]) -> None:
@@ -79,33 +81,32 @@ def _pool_weakest(jobs: dict[Member, str], links: list[Link]) -> None:
             for member, job in jobs.items():
                 if member.role == role and member.kind == "head":
                     boxes[job].append(member)
-            weakest = sorted(boxes, key=lambda job: (job != "heads", strength(_outputs(links, *boxes[job]))))[:2]
+            weakest = sorted(boxes, key=lambda job: (job != "heads", strength(outputs_of(links, *boxes[job]))))[:2]
             if len(weakest) == 2:
                 choices.append([member for job in weakest for member in boxes[job]])
-        pooled = min(choices, key=lambda members: strength(_outputs(links, *members)), default=[])
+        pooled = min(choices, key=lambda members: strength(outputs_of(links, *members)), default=[])
         # A large part of the circuit must not vanish under that name.
-        if not pooled or strength(_outputs(links, *pooled)) > 0.1 * strength(links):
+        if not pooled or strength(outputs_of(links, *pooled)) > 0.1 * strength(links):
             return
         jobs.update(dict.fromkeys(pooled, "heads"))
 
 
 def _title(group: GroupDiagram, job: str) -> str:
-    for role, name in enumerate(group.role_names):
-        if job == f"from-{role_key(role)}":
-            return f"carry {name.phrase}"
-    return _TITLES[job]
+    return _TITLES.get(job) or f"carry {group.role_names[ROLES.index(_READS[job])].phrase}"
 
 
 def _box(group: GroupDiagram, links: list[Link], box_id: str, jobs: dict[Member, str], name: str) -> Box:
     members = tuple(jobs)
-    weights = np.array([strength(_outputs(links, member)) + 1e-9 for member in members])
+    weights = np.array([strength(outputs_of(links, member)) + 1e-9 for member in members])
     job = box_id.partition(":")[2]
     if job not in jobs.values():  # the user's own box
         job = jobs[members[weights.argmax()]]
     target, share = None, 0.0
     if records := [group.record_of[member.index, member.role] for member in members if member.kind == "head"]:
         shares = group.mean_attention[records].mean(axis=0)
-        target = "answer" if job in ("copy", "suppress") else plainest_target(shares, LEAST_ATTENTION)
+        target = _READS.get(job)
+        if target is None or (shares[TARGETS.index(target)] < LEAST_ATTENTION and job not in ("copy", "suppress")):
+            target = plainest_target(shares, LEAST_ATTENTION)
         share = float(shares[TARGETS.index(target)]) if target else 0.0
     depth = float(np.average([member.index for member in members], weights=weights))
     return Box(box_id, members[0].role, job, name or _title(group, job), members, depth, target, share)

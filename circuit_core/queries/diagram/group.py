@@ -20,7 +20,7 @@ _MOST_AVERAGED = 128  # examples
 _UNNAMED = ("", "before", "after", "changed", "last")  # the examples' roles where no task or template gave one
 _PLAIN_NAMES = {
     "last": ("last", "the last token"),
-    "answer": ("answer", "the answer"),
+    "answer": ("answer", "the answer token"),
     "changed": ("changed", "the changed token"),
     "after changed": ("next", "the token after the change"),
     "original": ("first copy", "the first copy"),
@@ -100,7 +100,7 @@ class GroupDiagram:
             taken = [*_UNNAMED, *(other.label for other in names.values())]
             earlier = names.get(role.removeprefix("after "))
             if name not in taken and 2 * count > found.total() and role != "other":
-                names[role] = RoleName(name, "the answer" if role == "answer" else name)
+                names[role] = RoleName(name, _PLAIN_NAMES[role][1] if name == role else name)
             elif earlier and earlier.label == earlier.phrase:
                 names[role] = RoleName(f"{earlier.label}+1", f"the token after {earlier.label}")
             else:

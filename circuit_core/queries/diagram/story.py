@@ -4,25 +4,36 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from circuit_core.graph.placed import ROLES
-from circuit_core.queries.diagram.boxes import LOWERING, RAISING, Box
+from circuit_core.graph.placed import LAST, ROLES
+from circuit_core.queries.diagram.boxes import LOWERING, Box
 from circuit_core.queries.diagram.group import GroupDiagram
-from circuit_core.queries.diagram.wiring import Link, Member, net_effect, strength
+from circuit_core.queries.diagram.wiring import Link, Member, net_effect, outputs_of, strength
 from circuit_core.queries.quantities import percent
 
 _RELATIONS = {
     "duplicate": "its earlier copy",
-    "induction": "the token after its earlier copy",
+    "induction": "what followed its earlier copy",
     "previous": "the token before",
     "self": "that token itself",
 }
+_AT_THE_LOGITS = {
+    "copy": "copy it to the logits",
+    "suppress": "push its logit down",
+    "raise": "favour the answer",
+    "raising-mlps": "favour the answer",
+    "lower": "oppose the answer",
+    "lowering-mlps": "oppose the answer",
+}
+_MOST_STEPS = 6
+_LEAST_TOLD = 0.025  # a box's share of all edges' effects
 _MOSTLY_VALUES = 0.8
 
 
 @dataclass(frozen=True)
 class Step:
     sentence: str
-    boxes: tuple[Box, ...]
+    boxes: tuple[Box, ...]  # that it tells of
+    minor: tuple[Box, ...]  # too small to be told of: they appear with it
 
 
 def _joined(words: Sequence[str]) -> str:
@@ -31,7 +42,7 @@ def _joined(words: Sequence[str]) -> str:
 
 def _named(members: Iterable[Member], links: list[Link]) -> str:
     """The strongest few, from the shallowest."""
-    ranked = sorted(set(members), key=lambda one: (-strength([link for link in links if link.source == one]), one))
+    ranked = sorted(set(members), key=lambda one: (-strength(outputs_of(links, one)), one))
     labels = list(dict.fromkeys(member.label for member in ranked))
     named = labels if len(labels) <= 4 else labels[:3]
     words = list(dict.fromkeys(member.label for member in sorted(ranked) if member.label in named))
@@ -42,21 +53,34 @@ def target_words(group: GroupDiagram, target: str) -> str:
     return _RELATIONS.get(target) or group.role_names[ROLES.index(target)].phrase
 
 
+def _are_several(members: Iterable[Member]) -> bool:
+    return len({member.node for member in members}) > 1
+
+
 def _verb(words: str, members: Iterable[Member]) -> str:
     """`words` start with a verb in the plural."""
     verb, space, rest = words.partition(" ")
-    return words if len({member.node for member in members}) > 1 else f"{verb}s{space}{rest}"
+    singular = {"copy": "copies", "push": "pushes"}.get(verb, f"{verb}s")
+    return words if _are_several(members) else f"{singular}{space}{rest}"
 
 
-def _writes(members: Sequence[Member], links: list[Link], subject: str) -> str:
+def _subject(members: Sequence[Member], links: list[Link]) -> str:
+    kinds, names = {member.kind for member in members}, _named(members, links)
+    if len(kinds) > 1:
+        return names
+    noun = "head" if kinds == {"head"} else "MLP"
+    return f"{noun}s {names}" if _are_several(members) else f"{noun} {names}"
+
+
+def _writes(members: Sequence[Member], links: list[Link]) -> str:
     """Where most of their output goes."""
     by_input = defaultdict(list)
-    for link in links:
-        if link.source in members and link.target not in members:
+    for link in outputs_of(links, *members):
+        if link.target not in members:
             by_input["logits" if link.target.kind == "logits" else link.head_input == "q"].append(link)
     main = max(by_input.values(), key=strength)
     if main[0].target.kind == "logits":
-        return f"{'raise' if net_effect(main) > 0 else 'lower'} {subject} logit"
+        return f"write to the logits ({net_effect(main):+.0%} of the gap)"
     readers = [link.target for link in main]
     if main[0].head_input == "q":
         return f"steer where {_named(readers, links)} {_verb('look', readers)}"
@@ -64,43 +88,53 @@ def _writes(members: Sequence[Member], links: list[Link], subject: str) -> str:
 
 
 def clause(group: GroupDiagram, box: Box, links: list[Link]) -> str:
+    """What one box reads, and what it does with that."""
     actions = []
     if box.target:
         actions.append(f"attend to {target_words(group, box.target)} ({percent(box.attention)})")
     elif crossing := [link for link in links if link.target in box.members and link.source.role != box.role]:
         actions.append(f"read {group.role_names[max(crossing, key=lambda link: abs(link.effect)).source.role].phrase}")
-    actions.append(_writes(box.members, links, "its" if box.target == "answer" else "the answer's"))
-    return f"{_named(box.members, links)} {' and '.join(_verb(action, box.members) for action in actions)}"
+    actions.append(_AT_THE_LOGITS.get(box.job) or _writes(box.members, links))
+    return f"{_subject(box.members, links)} {' and '.join(_verb(action, box.members) for action in actions)}"
 
 
-def _sentence(group: GroupDiagram, phase: str, boxes: list[Box], links: list[Link]) -> str:
-    def weight(box: Box) -> float:
-        return strength([link for link in links if link.source in box.members])
-
-    if phase == "encode":
+def _sentence(group: GroupDiagram, boxes: list[Box], links: list[Link], role_before: int | None) -> str:
+    first = boxes[0]
+    if len(boxes) > 1:
         members = [member for box in boxes for member in box.members]
-        places = _joined(list(dict.fromkeys(group.role_names[box.role].phrase for box in boxes)))
-        mlps = "Early MLPs" if len({member.node for member in members}) > 1 else "An early MLP"
-        writes = _verb(_writes(members, links, "the answer's"), members)
-        return f"{mlps} ({_named(members, links)}) {_verb('work on', members)} {places}, and {writes}."
-    told = sorted(boxes, key=weight)[-2:]
-    clauses = "; ".join(clause(group, box, links) for box in boxes if box in told)
-    start = {"raise": "Then", "lower": "Against that,"}.get(phase, f"At {group.role_names[boxes[0].role].phrase},")
-    return f"{start} {clauses}."
+        places = _joined([group.role_names[box.role].phrase for box in boxes])
+        return f"At {places}, {_subject(members, links)} {_verb(_writes(members, links), members)}."
+    start = f"At {group.role_names[first.role].phrase},"
+    if first.role == role_before:
+        start = "Against that," if first.job in LOWERING else "There,"
+    return f"{start} {clause(group, first, links)}."
 
 
 def steps_of(group: GroupDiagram, boxes: list[Box], links: list[Link]) -> list[Step]:
-    """Every box is in one step: the early MLPs, the work at each token, then what raises and lowers the answer."""
-    phases = defaultdict(list)
+    """The strongest boxes from the shallowest, the last token's after the others. Early MLPs are told together."""
+    parts: dict[str, list[Box]] = defaultdict(list)
     for box in boxes:
-        if box.job in RAISING or box.job in LOWERING:
-            phases[2, "lower" if box.job in LOWERING else "raise"].append(box)
-        elif box.job == "early-mlps":
-            phases[0, "encode"].append(box)
-        else:
-            phases[1, ROLES[box.role]].append(box)
-    order = sorted(phases, key=lambda phase: (phase[0], phase[1] in ("last", "lower"), phases[phase][0].depth))
-    return [Step(_sentence(group, phase[1], phases[phase], links), tuple(phases[phase])) for phase in order]
+        parts[box.job if box.job == "early-mlps" and box.role != LAST else box.id].append(box)
+
+    def share(part: list[Box]) -> float:
+        return strength(outputs_of(links, *(one for box in part for one in box.members))) / (strength(links) or 1)
+
+    def order(box: Box) -> tuple[bool, bool, float]:
+        return box.role == LAST, box.job in LOWERING, box.depth
+
+    ranked = sorted(parts.values(), key=share, reverse=True)
+    # The strongest box at the last token is told however small, or the story would have no end.
+    ending = next((part for part in ranked if part[0].role == LAST), None)
+    told = [part for place, part in enumerate(ranked) if place < _MOST_STEPS and share(part) >= _LEAST_TOLD]
+    told = sorted(told + ([ending] if ending and ending not in told else []), key=lambda part: order(part[0]))
+    minor = defaultdict(list)
+    for box in (box for part in ranked if part not in told for box in part):
+        minor[max(0, sum(order(part[0]) <= order(box) for part in told) - 1)].append(box)
+    roles_before = [None, *(part[0].role if len(part) == 1 else None for part in told)]
+    return [
+        Step(_sentence(group, part, links, roles_before[at]), tuple(part), tuple(minor[at]))
+        for at, part in enumerate(told)
+    ]
 
 
 def on_values(links: list[Link]) -> str:
@@ -109,6 +143,6 @@ def on_values(links: list[Link]) -> str:
     if not inputs or inputs.count("v") < _MOSTLY_VALUES * len(inputs):
         return ""
     return (
-        f"Of the {len(inputs)} edges into heads, {inputs.count('v')} enter values. The heads mostly look where they do "
-        "on the corrupted prompt, so this shows what they copy, and not how they find it."
+        f"Of the {len(inputs)} edges into heads, {inputs.count('v')} enter values. The heads look where they do on "
+        "the corrupted prompt, or nearly, so this shows what they copy and not how they find it."
     )

@@ -66,6 +66,11 @@ def links_of(placed: PlacedCircuit, effects: np.ndarray) -> list[Link]:
     return links
 
 
+def outputs_of(links: list[Link], *members: Member) -> list[Link]:
+    sources = set(members)
+    return [link for link in links if link.source in sources]
+
+
 def strongest_first(links: list[Link]) -> list[Link]:
     """One for each placed edge."""
     return sorted({link.edge: link for link in links}.values(), key=lambda link: -abs(link.effect))

@@ -1,5 +1,5 @@
 // The diagram's behaviour in the browser. Python draws every picture; this shows one, and marks parts of it.
-const PARTS = ".box, .frame[data-box], .bundle, .gaze";
+const PARTS = ".box, .frame[data-box], .bundle, .gaze, .sentence";
 const NOTHING = { box: "", node: "", token: "", side: "" };
 const diagrams = new WeakMap();
 
@@ -121,6 +121,8 @@ class Diagram {
   }
 
   pick(target) {
+    const sentence = target.closest(".sentence");
+    if (sentence) return this.stepTo(Number(sentence.dataset.step));
     const part = this.partAt(target), member = part?.member && this.data.sides[part.side].members[part.member];
     const chosen = member ? { node: member.node, token: member.token } : { box: part?.box ?? "" };
     if (!part && !this.selected) return;
@@ -169,7 +171,7 @@ class Diagram {
 
   storyOf({ name, steps, remarks, aside }, side) {
     const alone = this.data.sides.length === 1;
-    const items = steps.map((sentence, at) => {
+    const items = (this.data.storyInside ? [] : steps).map((sentence, at) => {
       const onpointerenter = () => this.mark({ side, step: at + 1 }), onpointerleave = () => this.mark();
       return make("li", { onpointerenter, onpointerleave, onclick: () => alone && this.stepTo(at + 1) }, sentence);
     });
@@ -215,7 +217,8 @@ class Diagram {
       const boxes = [own?.box, ...lit.flatMap(({ dataset }) => [dataset.from, dataset.to])].filter(Boolean);
       for (const part of parts) {
         const earlier = step && !pointed; // what has been told stays in view
-        part.classList.toggle("faded", !earlier && !lit.includes(part) && !boxes.includes(part.dataset.box));
+        const apart = !lit.includes(part) && !boxes.includes(part.dataset.box);
+        part.classList.toggle("faded", apart && (part.matches(".sentence") ? Boolean(own.step) : !earlier));
         part.classList.toggle("unborn", step > 0 && Number(part.dataset.step) > step);
       }
       const chosen = selected?.side === side ? selected : {};
@@ -282,11 +285,12 @@ class Diagram {
   }
 
   hover(event) {
-    const target = event?.target.closest("[aria-label], [data-box]");
+    const target = event?.target.closest("[aria-label], [data-box], .sentence");
     if (target !== this.hovered) {
       this.hovered = target;
       const arrow = target?.matches(".bundle, .gaze") && { side: this.svgs.indexOf(target.closest("svg")), arrow: target };
-      this.mark(arrow || (target && this.partAt(target)) || undefined);
+      const told = target?.matches(".sentence") && { side: 0, step: Number(target.dataset.step) };
+      this.mark(arrow || told || (target && this.partAt(target)) || undefined);
       this.explain(target?.ariaLabel?.split("\n"));
     }
     if (this.tooltip.hidden) return;

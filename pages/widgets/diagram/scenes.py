@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from circuit_core.figures.diagram.corner import story_in_corner
 from circuit_core.figures.diagram.layout import lay_out
 from circuit_core.figures.diagram.legend import legend
 from circuit_core.figures.diagram.paint import Paint
@@ -18,6 +19,10 @@ from circuit_core.queries.quantities import percent
 
 _BUTTONS = 190  # pixels beside the legend
 _LEAST_NAMED = 0.05  # of a head's attention
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _quoted(tokens: list[str]) -> str:
@@ -54,7 +59,7 @@ def _side(view: DiagramView) -> dict[str, Any]:
             "token": role_key(box.role),
             "position": int(view.prompt.positions[box.role]),
             "members": [member.key for member in box.members],
-            "words": f"{clause(view.group, box, view.links)}.",
+            "words": f"{_capital(clause(view.group, box, view.links))}.",
         }
         for box in view.boxes
     }
@@ -91,5 +96,6 @@ def scenes(views: tuple[DiagramView, ...], width: int, height: int, dark: bool) 
         "sides": list(map(_side, views)),
         "pictures": pictures,
         "beside": beside,
+        "storyInside": len(views) == 1 and bool(story_in_corner(closed[0])),
         "legend": {"markup": markup, "width": width - _BUTTONS, "height": tall},
     }
