@@ -51,7 +51,14 @@ def arrows_of(layout: Layout, text: list[Rect]) -> Arrows:
     """They keep clear of the boxes, and of other `text`."""
     view = layout.view
     part_of: dict[Member, str] = {}
-    rects, obstacles = {}, [*text, layout.logits, *(rect for _, rect in layout.tokens)]
+    rects, obstacles = (
+        {},
+        [
+            *(rect._replace(width=rect.width + 8, height=rect.height + 8) for rect in text),
+            layout.logits,
+            *(rect for _, rect in layout.tokens),
+        ],
+    )
     for key, cell in layout.cells.items():
         rect = rects[key] = layout.rects[key]
         part_of |= {member: member.key if cell.is_open else key for member in cell.box.members}
@@ -77,13 +84,13 @@ def arrows_of(layout: Layout, text: list[Rect]) -> Arrows:
             grouped[source, target, _KINDS[link.head_input]].append(link)
 
     router, bundles = Router(layout.width, layout.height, obstacles), []
+    gazes = [
+        Gaze(box, position, router.route(layout.token_at(position), rects[box], 7, from_top=True))
+        for box, position in view.gazes.items()
+    ]
     strongest = max(map(strength, grouped.values()), default=0) or 1
     for (source, target, kind), links in sorted(grouped.items(), key=lambda item: -strength(item[1])):
         weight = strength(links) / strongest
         curve = router.route(rects[source], rects[target], tip_length(weight), links[0].source.kind == "input")
         bundles.append(Bundle(source, target, kind, links, weight, curve))
-    gazes = [
-        Gaze(box, position, router.route(layout.token_at(position), rects[box], 7, from_top=True))
-        for box, position in view.gazes.items()
-    ]
     return Arrows(bundles[::-1], gazes, inside)

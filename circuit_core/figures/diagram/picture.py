@@ -9,6 +9,7 @@ from circuit_core.figures.diagram.cells import BADGE, TITLE_LINE, Cell, Rect
 from circuit_core.figures.diagram.corner import INDENT, LINE, Paragraph, story_in_corner
 from circuit_core.figures.diagram.layout import Layout
 from circuit_core.figures.diagram.paint import LOWER, QUERY, RAISE, READ, SPOT, Paint, arrow, path, rounded
+from circuit_core.figures.diagram.rows import logits_text
 from circuit_core.figures.diagram.text import LARGE, element, escaped, visible
 from circuit_core.figures.diagram.token_row import Token
 from circuit_core.queries.diagram.boxes import LOWERING, RAISING, Box
@@ -23,7 +24,7 @@ EDGE_COLOURS = {"query": QUERY, "key or value": READ, "plain": style.NEUTRAL}
 def _colour(box: Box) -> str:
     if box.job in RAISING or box.job in LOWERING:
         return RAISE if box.job in RAISING else LOWER
-    return SPOT if box.members[0].kind == "head" and box.job not in ("heads", "adjust") else style.NEUTRAL
+    return SPOT if box.members[0].kind == "head" and box.job != "heads" else style.NEUTRAL
 
 
 def _group(name: str, title: str, content: str, **attributes: object) -> str:
@@ -113,8 +114,7 @@ class _Painter:
             "values there."
         )
         reach = path("M{}C{} {} {}", *gaze.curve[:4], fill="none", stroke="none", stroke_width=11, class_="line")
-        told = any(box in step.boxes for step in self.view.steps)
-        drawn = arrow(gaze.curve, self.paint.tint(self.paint.ink, 0.7 if told else 0.35), 2.2 if told else 1.8, "ring")
+        drawn = arrow(gaze.curve, self.paint.muted, 2.2, "ring")
         members = " ".join(member.key for member in box.members)
         return _group(
             "gaze", title, reach + drawn, data_to=box.id, data_members=members, data_step=self.step_of[box.id]
@@ -168,7 +168,7 @@ class _Painter:
 
     def _logits(self) -> str:
         rect, paint = self.layout.logits, self.paint
-        words = paint.text(self.layout.logits_text, *rect.centre, LARGE, bold=True, fill=paint.paper)
+        words = paint.text(logits_text(self.view), *rect.centre, LARGE, bold=True, fill=paint.paper)
         title = "The logits\nThe metric is read here, at the last token."
         return _group("logits", title, rounded(rect, 9, fill=paint.tint(paint.ink, 0.88)) + words)
 

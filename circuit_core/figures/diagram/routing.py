@@ -9,23 +9,35 @@ from circuit_core.figures.diagram.cells import Rect
 _GRAIN = 4  # pixels to a cell of the maps
 _T = np.linspace(0.02, 0.98, 33, dtype=np.float32)
 _BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
-# Each shape's handles: a share of the way ahead, and at least a multiple of the usual. And what that shape costs.
-_SHARES, _BULGES, _SHAPE_COSTS = np.array([(0.5, 1, 0), (0.5, 2, 6), (0.5, 3.6, 16), (0.25, 1, 70)], dtype=np.float32).T
+# Each shape's two handles as shares of the way ahead, how far it bulges where there is none, and what it costs.
+_LEAVING, _ARRIVING, _BULGES, _SHAPE_COSTS = np.array(
+    [(0.5, 0.5, 1, 0), (0.5, 0.5, 2, 6), (0.5, 0.5, 3.6, 16), (0.15, 0.7, 1, 60), (0.2, 0.4, 1, 80)], dtype=np.float32
+).T
 # What a pixel of a curve costs, where a pixel in the open costs 1.
 _THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 26, 1.2, 1.6
 _SHARED_PORT = 60
+_STOPS = 0, -15, 15, -34, 34, -60, 60
 UP, DOWN, LEFT, RIGHT = -1j, 1j, -1 + 0j, 1 + 0j
 
 
-def _ports(rect: Rect, sides: Iterable[complex]) -> np.ndarray:
+def _stops(start: float, length: float, facing: tuple[float, float]) -> list[tuple[float, float]]:
+    """Places along a side, with their costs. Sides that face each other have the same, for straight lines."""
+    low, high = max(start, facing[0]), min(start + length, sum(facing))
+    middle = (low + high) / 2 if high - low > 20 else start + length / 2
+    places = [(middle + at, abs(at) / 3) for at in _STOPS] + [(low + 10, 20), (high - 10, 20)]
+    return [(at, cost) for at, cost in places if abs(at - start - length / 2) <= max(0, length / 2 - 6) + 1e-6]
+
+
+def _ports(rect: Rect, other: Rect, sides: Iterable[complex]) -> np.ndarray:
     """[(point, outward direction, cost), port], with points as complex numbers."""
-    centre, ports = complex(*rect.centre), []
+    ports = []
     for side in sides:
-        length, along = (rect.width, 1) if side in (UP, DOWN) else (rect.height, 1j)
-        middle = centre + side * (rect.height if side in (UP, DOWN) else rect.width) / 2
-        reach = int(min(3, (length / 2 - 5) // 11))
-        step = min(20, (length / 2 - 5) / (reach or 1))
-        ports += [(middle + along * step * at, side, 5 * abs(at)) for at in range(-reach, reach + 1)]
+        if side in (UP, DOWN):
+            y = rect.y if side == UP else rect.bottom
+            ports += [(complex(x, y), side, cost) for x, cost in _stops(rect.x, rect.width, (other.x, other.width))]
+        else:
+            x = rect.x if side == LEFT else rect.right
+            ports += [(complex(x, y), side, cost) for y, cost in _stops(rect.y, rect.height, (other.y, other.height))]
     return np.array(ports, dtype=np.complex64).T
 
 
@@ -57,7 +69,10 @@ class Router:
         toward = DOWN if target.y >= source.bottom else UP
         level = target.y < source.bottom and source.y < target.bottom
         leaving = [UP] if from_top else [toward, LEFT, RIGHT, *([DOWN] if level else [])]
-        starts, ends = _ports(source, leaving), _ports(target, [-toward, LEFT, RIGHT, *([UP] if level else [])])
+        starts, ends = (
+            _ports(source, target, leaving),
+            _ports(target, source, [-toward, LEFT, RIGHT, *([UP] if level else [])]),
+        )
         for ports in (starts, ends):
             ports[2] += self._ports.flat[self._cells(ports[0].real, ports[0].imag)]
         (start, out, leave), (point, back, enter) = starts[:, :, None, None], ends[:, None, :, None]
@@ -65,9 +80,16 @@ class Router:
         way = end - start
         ahead, behind = (way * out.conj()).real, (-way * back.conj()).real
         least = np.minimum(np.abs(way) / 3, 22) * _BULGES
-        handles = start + out * np.maximum(ahead * _SHARES, least), end + back * np.maximum(behind * _SHARES, least)
+        handles = start + out * np.maximum(ahead * _LEAVING, least), end + back * np.maximum(behind * _ARRIVING, least)
         controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
-        fixed = (leave + enter).real + 45 * (ahead < 0) + 45 * (behind < 0) + _SHAPE_COSTS
+        bends = (out == -back) & (np.abs((way * out.conj()).imag) > 1)  # like an S
+        fixed = (
+            (leave + enter).real
+            + (45 - ahead / 2) * (ahead < 0)
+            + (45 - behind / 2) * (behind < 0)
+            + _SHAPE_COSTS
+            + 25 * bends
+        )
         cells = self._cells(
             np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER
         )

@@ -59,6 +59,7 @@ class TokenRow:
             self.between.append([Token(_word(view, at), range(at, at + 1)) for at in range(before + 1, position)])
             self.anchors.append(_anchor(view, position))
         self.between.append([])
+        self.attended = {at for at, anchor in enumerate(self.anchors) if set(anchor.positions) & {*view.gazes.values()}}
         self.least, self.wanted = [], []
         for pair, words in zip(pairwise([None, *self.anchors, None]), self.between, strict=True):
             chips = sum(anchor.width / 2 for anchor in pair if anchor) + _BETWEEN

@@ -11,19 +11,20 @@ from circuit_core.queries.diagram.group import LEAST_ATTENTION, GroupDiagram
 from circuit_core.queries.diagram.wiring import Link, Member, net_effect, outputs_of, role_key, strength
 from circuit_core.store.notes import Arrangement
 
-MOST_BOXES = 10  # beyond this, the weakest boxes at a token are pooled
+MOST_BOXES = 10
+_TINY, _SMALL = 0.01, 0.025  # a box's share of all edges' effects
 _DIRECT_SHARE = 0.4  # of a member's output that must go to the logits, for that to be its job
 _TITLES = {
     "copy": "copy the answer",
     "raise": "favour the answer",
     "suppress": "suppress the answer",
     "lower": "oppose the answer",
-    "adjust": "adjust the logits",
     "duplicate": "find the repeat",
     "induction": "see what followed",
     "previous": "look one back",
     "self": "reread this token",
     "heads": "other heads",
+    "mlps": "other MLPs",
     "early-mlps": "early MLPs",
     "late-mlps": "late MLPs",
     "raising-mlps": "MLPs favour it",
@@ -58,7 +59,7 @@ def _job(group: GroupDiagram, links: list[Link], member: Member) -> str:
     shares = dict(zip(TARGETS, group.mean_attention[record].tolist(), strict=True))
     if writes:
         if direct * group.mean_direct[record] <= 0:  # its effect here has the opposite sign to that in the model
-            return "adjust"
+            return "heads"
         if shares["answer"] >= LEAST_ATTENTION:
             return "copy" if direct > 0 else "suppress"
         return "raise" if direct > 0 else "lower"
@@ -73,22 +74,18 @@ def _job(group: GroupDiagram, links: list[Link], member: Member) -> str:
 
 
 def _pool_weakest(jobs: dict[Member, str], links: list[Link]) -> None:
-    """While there are too many boxes, the two weakest of heads at some token become its "other heads"."""
-    while len({(member.role, job) for member, job in jobs.items()}) > MOST_BOXES:
-        choices = []
-        for role in sorted({member.role for member in jobs}):
-            boxes = defaultdict(list)
-            for member, job in jobs.items():
-                if member.role == role and member.kind == "head":
-                    boxes[job].append(member)
-            weakest = sorted(boxes, key=lambda job: (job != "heads", strength(outputs_of(links, *boxes[job]))))[:2]
-            if len(weakest) == 2:
-                choices.append([member for job in weakest for member in boxes[job]])
-        pooled = min(choices, key=lambda members: strength(outputs_of(links, *members)), default=[])
-        # A large part of the circuit must not vanish under that name.
-        if not pooled or strength(outputs_of(links, *pooled)) > 0.1 * strength(links):
-            return
-        jobs.update(dict.fromkeys(pooled, "heads"))
+    """A token's tiny boxes become its "other heads" or "other MLPs", and so do small ones if boxes are many."""
+    boxes = defaultdict(list)
+    for member, job in jobs.items():
+        boxes[member.role, member.kind, job].append(member)
+    shares = {key: strength(outputs_of(links, *members)) / (strength(links) or 1) for key, members in boxes.items()}
+    pools = defaultdict(list)
+    for role, kind, job in sorted(shares, key=lambda key: (key[2] != "heads", shares[key])):
+        crowded = len({(member.role, own) for member, own in jobs.items()}) > MOST_BOXES
+        if job == "heads" or shares[role, kind, job] < (_SMALL if crowded else _TINY):
+            if pools[role, kind]:
+                jobs.update(dict.fromkeys(pools[role, kind] + boxes[role, kind, job], f"{kind}s"))
+            pools[role, kind] += boxes[role, kind, job]
 
 
 def _title(group: GroupDiagram, job: str) -> str:
@@ -109,6 +106,8 @@ def _box(group: GroupDiagram, links: list[Link], box_id: str, jobs: dict[Member,
             target = plainest_target(shares, LEAST_ATTENTION)
         share = float(shares[TARGETS.index(target)]) if target else 0.0
     depth = float(np.average([member.index for member in members], weights=weights))
+    if job == "early-mlps" and members[0].node == "m0":  # it takes the embedding, so it belongs next to the token
+        depth = 0
     return Box(box_id, members[0].role, job, name or _title(group, job), members, depth, target, share)
 
 

@@ -11,10 +11,10 @@ from circuit_core.queries.diagram.wiring import Link, Member, net_effect, output
 from circuit_core.queries.quantities import percent
 
 _RELATIONS = {
-    "duplicate": "its earlier copy",
-    "induction": "what followed its earlier copy",
+    "duplicate": "this token's earlier copy",
+    "induction": "what followed this token before",
     "previous": "the token before",
-    "self": "that token itself",
+    "self": "this token itself",
 }
 _AT_THE_LOGITS = {
     "copy": "copy it to the logits",
@@ -67,7 +67,7 @@ def _verb(words: str, members: Iterable[Member]) -> str:
 def _subject(members: Sequence[Member], links: list[Link]) -> str:
     kinds, names = {member.kind for member in members}, _named(members, links)
     if len(kinds) > 1:
-        return names
+        return f"nodes {names}"
     noun = "head" if kinds == {"head"} else "MLP"
     return f"{noun}s {names}" if _are_several(members) else f"{noun} {names}"
 
@@ -87,7 +87,7 @@ def _writes(members: Sequence[Member], links: list[Link]) -> str:
     return f"feed {_named(readers, links)}"
 
 
-def clause(group: GroupDiagram, box: Box, links: list[Link]) -> str:
+def _clause(group: GroupDiagram, box: Box, links: list[Link]) -> str:
     """What one box reads, and what it does with that."""
     actions = []
     if box.target:
@@ -98,16 +98,20 @@ def clause(group: GroupDiagram, box: Box, links: list[Link]) -> str:
     return f"{_subject(box.members, links)} {' and '.join(_verb(action, box.members) for action in actions)}"
 
 
+def box_sentence(group: GroupDiagram, box: Box, links: list[Link]) -> str:
+    words = _clause(group, box, links)
+    return f"{words[0].upper()}{words[1:]}."
+
+
 def _sentence(group: GroupDiagram, boxes: list[Box], links: list[Link], role_before: int | None) -> str:
     first = boxes[0]
     if len(boxes) > 1:
         members = [member for box in boxes for member in box.members]
         places = _joined([group.role_names[box.role].phrase for box in boxes])
         return f"At {places}, {_subject(members, links)} {_verb(_writes(members, links), members)}."
-    start = f"At {group.role_names[first.role].phrase},"
     if first.role == role_before:
-        start = "Against that," if first.job in LOWERING else "There,"
-    return f"{start} {clause(group, first, links)}."
+        return box_sentence(group, first, links)
+    return f"At {group.role_names[first.role].phrase}, {_clause(group, first, links)}."
 
 
 def steps_of(group: GroupDiagram, boxes: list[Box], links: list[Link]) -> list[Step]:

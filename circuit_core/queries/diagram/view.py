@@ -96,10 +96,10 @@ class DiagramView:
 
     @cached_property
     def gazes(self) -> dict[str, int]:
-        """By box: the other token that its heads attend to, where no edge of the circuit says so already."""
+        """By box of the story: the token that its heads attend to, where no edge of the circuit says so already."""
         gazes = {}
-        for box in self.boxes:
-            if box.target is None or box.target == "self":
+        for box in (box for step in self.steps for box in step.boxes):
+            if box.target is None or box.target == "self" or box.job == "heads":
                 continue
             tokens = np.flatnonzero(self._target_tokens[box.role, TARGETS.index(box.target)])
             heads = [self.head_on_prompt(member).attention for member in box.members if member.kind == "head"]
@@ -148,7 +148,7 @@ class DiagramView:
         lacking = [self.group.role_names[role].phrase for role in range(len(ROLES)) if self.lacks(role)]
         remarks = [
             on_values(self.links),
-            f"Edges inside boxes: {len(inside)}." if inside else "",
+            f"Inside boxes: {counted(len(inside), 'edge')}." if inside else "",
             f"This example has no token for {' or '.join(lacking)}, so those edges are idle on it." if lacking else "",
         ]
         return [remark for remark in remarks if remark]

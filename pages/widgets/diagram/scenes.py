@@ -12,17 +12,13 @@ from circuit_core.figures.diagram.paint import Paint
 from circuit_core.figures.diagram.picture import picture
 from circuit_core.figures.diagram.sheet import side_by_side
 from circuit_core.figures.diagram.text import visible
-from circuit_core.queries.diagram.story import clause
+from circuit_core.queries.diagram.story import box_sentence
 from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.diagram.wiring import Member, net_effect, role_key
 from circuit_core.queries.quantities import percent
 
 _BUTTONS = 190  # pixels beside the legend
 _LEAST_NAMED = 0.05  # of a head's attention
-
-
-def _capital(words: str) -> str:
-    return words[0].upper() + words[1:]
 
 
 def _quoted(tokens: list[str]) -> str:
@@ -59,7 +55,7 @@ def _side(view: DiagramView) -> dict[str, Any]:
             "token": role_key(box.role),
             "position": int(view.prompt.positions[box.role]),
             "members": [member.key for member in box.members],
-            "words": f"{_capital(clause(view.group, box, view.links))}.",
+            "words": box_sentence(view.group, box, view.links),
         }
         for box in view.boxes
     }
