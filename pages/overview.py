@@ -43,8 +43,10 @@ def warn() -> None:
 
 
 def cards(card: Callable[[Run, int], None], count: int) -> None:
-    with st.grid(min_column_width=290):
-        for number in range(count):
+    """Up to three share the page's width."""
+    places = st.columns(count) if count <= 3 else [st.grid(min_column_width=290)] * count
+    for number, place in enumerate(places):
+        with place:
             card(run, number)
 
 

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 from circuit_core.analysis.node_use import role_differences, role_use
 from circuit_core.figures import elements, style
 from circuit_core.figures.circuit_drawing import node_label
+from circuit_core.figures.circuit_rows import circuit_rows
 from circuit_core.figures.circuit_source import colours, stored
 from circuit_core.figures.elements import title, two_sided
 from circuit_core.figures.matrix import matrix
@@ -24,7 +25,8 @@ def overlap_figure(
     """Jaccard overlap between a method's circuits. A cell's `customdata` is the two circuits' numbers."""
     method = method or run.main_method
     size = size or default_size(run, method)
-    values, names = overlaps(run, method, size), circuit_names(run, method)
+    order, every_name = circuit_rows(run, method).numbers, circuit_names(run, method)
+    values, names = overlaps(run, method, size)[np.ix_(order, order)], [every_name[number] for number in order]
     texts = [[f"{value:.2f}" for value in row] for row in values]
     hovers = [
         [
@@ -35,7 +37,10 @@ def overlap_figure(
     ]
     titles = "", f"Jaccard overlap of the top {size_label(size)} of edges"
     look = {"colorscale": "Blues", "colorbar": elements.colour_bar(tickformat=".1f")}
-    return matrix(values, names, run.methods[method].circuits, texts, hovers, titles=titles, selected=selected, **look)
+    labels = [run.methods[method].circuits[number] for number in order]
+    cell = selected and (order.index(selected[0]), order.index(selected[1]))
+    figure = matrix(values, names, labels, texts, hovers, titles=titles, selected=cell, **look)
+    return figure.update_traces(customdata=[[a, b] for a in order for b in order], selector={"type": "bar"})
 
 
 def _colours(run: Run, a: int, b: int) -> tuple[str, str]:

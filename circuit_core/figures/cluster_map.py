@@ -179,7 +179,7 @@ def cluster_map(
         if len(rows)
     ]
     groups, tags = _tags(run, colour, partition)
-    frame = np.stack([points.min(axis=0), points.max(axis=0)]) + [[-0.14], [0.14]] * np.ptp(points, axis=0)
+    frame = np.stack([points.min(axis=0), points.max(axis=0)]) + [[-0.14, -0.2], [0.14, 0.2]] * np.ptp(points, axis=0)
     return style.new_figure(
         traces,
         xaxis={"visible": False, "autorangeoptions": {"include": frame[:, 0].tolist()}},

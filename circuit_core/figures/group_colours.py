@@ -6,7 +6,7 @@ from circuit_core.figures import style
 from circuit_core.queries.mechanisms import mechanisms_of
 from circuit_core.store.run import Run
 
-_DARKEST, _LIGHTEST, _WIDEST_STEP = -0.3, 0.55, 0.3
+_DARKEST, _LIGHTEST, _WIDEST_STEP = -0.3, 0.55, 0.5
 
 
 def mechanism_colour(number: int) -> str:

@@ -22,6 +22,7 @@ class Comparison:
     title: str
     how_to_read: str
     own: Agreement  # of the table's first row
+    controls: list[Agreement]
     table: pd.DataFrame
 
 
@@ -45,11 +46,11 @@ def against_published(run: Run, method: str, number: int, at: int | None = None)
         controls = next(([other] for other in controls if published_of(other) != published), [])
     if at is None and method in run.results.diagrams:
         at = run.results.diagrams[method][number].opening
-    rows = [
-        (name if group == number else f"Control: {name}", circuit, agreement(circuit.node_names, published))
-        for group in (number, *controls)
-        for name, circuit in _circuits(run, method, group, at)
+    own = _circuits(run, method, number, at)
+    others = [
+        (f"Control: {name}", circuit) for group in controls for name, circuit in _circuits(run, method, group, at)
     ]
+    found = [agreement(circuit.node_names, published) for _, circuit in own + others]
     words = (
         f"Precision is the share of a circuit's {published.parts} that are among the {len(published.nodes)} published, "
         "and recall the share of those that it has. Chance is for as many drawn at random, and p is how often they do "
@@ -59,8 +60,8 @@ def against_published(run: Run, method: str, number: int, at: int | None = None)
         words += (
             f" This corruption cannot reveal {' or '.join(hidden)} heads, which act before the first changed token."
         )
-    table = pd.DataFrame([_row(*row, published) for row in rows])
-    return Comparison(f"Against {published.name}", f"{words} {published.citation}", rows[0][2], table)
+    table = pd.DataFrame([_row(*named, one, published) for named, one in zip(own + others, found, strict=True)])
+    return Comparison(f"Against {published.name}", f"{words} {published.citation}", found[0], found[len(own) :], table)
 
 
 def _circuits(run: Run, method: str, number: int, at: int | None) -> list[tuple[str, Circuit]]:

@@ -11,6 +11,7 @@ from benchmarks.app_driver import serve
 from benchmarks.synthetic_run import LLAMA_8B, synthetic_run
 from circuit_core.figures.circuit_drawing import node_label
 from circuit_core.graph.formats import read_circuit
+from circuit_core.queries.mechanisms import cluster_order
 from circuit_core.queries.quantities import percent
 from circuit_core.store.library import open_named
 
@@ -86,7 +87,7 @@ def test_the_head_map_and_the_search_open_a_node(tab):
 
 def test_an_overlap_cell_compares_two_circuits_whose_nodes_keep_their_places(tab, run):
     tab.open("circuits", section="overlap")
-    tab.click_chart("overlap", 2, 1)
+    tab.click_chart("overlap", *map(cluster_order(run).index, (2, 1)))
     assert (tab.query["cluster"], tab.query["versus"]) == ("C2", f"{run.main_method}:2")
     expect(tab.plot("circuit")).to_contain_text(f"{np.sum(run.circuit(1).mask & run.circuit(2).mask):,} shared")
     both = points(tab)

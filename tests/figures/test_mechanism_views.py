@@ -13,6 +13,7 @@ from circuit_core.analysis.verdict import verdict_sentences
 from circuit_core.figures import style
 from circuit_core.figures.group_colours import cluster_colours, mechanism_colour
 from circuit_core.graph.graph import Graph
+from circuit_core.queries.circuits import overlaps
 from circuit_core.queries.results import lead_words
 from circuit_core.queries.tree import unconfirmed_from
 from circuit_core.reports import score_tables
@@ -107,6 +108,8 @@ def test_rows_and_columns_are_grouped_and_keep_their_own_values(run):
     assert next(bar for bar in composition.data if "v3" in bar.name).x.tolist() == [0, 36, 0, 0, 0]
     pair = next(pair for pair in run.results.checks.verdict.separations if (pair.a, pair.b) == (3, 1))
     assert plots.separation(run).data[0].z[1, 2] == pair.advantage
+    cells, targets = plots.overlap_figure(run).data
+    assert list(targets.customdata[7]) == [3, 1] and cells.z[1, 2] == overlaps(run, run.main_method, 0.05)[3, 1]
 
 
 def test_each_split_is_drawn_between_its_sides_with_its_own_separation(run):

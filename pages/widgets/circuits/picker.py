@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 
 from circuit_core.figures.circuit_drawing import Look, node_label
+from circuit_core.figures.circuit_rows import circuit_rows
 from circuit_core.figures.circuit_source import stored
 from circuit_core.queries.circuits import NamedCircuit
 from circuit_core.queries.mechanisms import mechanism_of
@@ -58,7 +59,8 @@ def _own(run: Run, method: str, sized: bool) -> NamedCircuit:
         labels = run.methods[groups].circuits[: len(family.circuits)]
         names = dict(zip(labels, circuit_names(run, groups), strict=False))
         looks: dict[str, Any] = {"format_func": names.get, "width": "stretch"}
-        label = view.control(st.selectbox, "Circuit", "cluster", labels, run.methods[groups].circuits[usual], **looks)
+        grouped = [label for label in circuit_rows(run, groups).labels if label in labels]
+        label = view.control(st.selectbox, "Circuit", "cluster", grouped, run.methods[groups].circuits[usual], **looks)
         number = labels.index(label)
     else:
         numbers = range(len(family.circuits))
@@ -77,11 +79,11 @@ def _rivals(run: Run, shown: NamedCircuit, size: float, clusters_only: bool) -> 
     own_method = shown.method or run.main_method
     for method in sorted(run.methods, key=lambda method: method != own_method):
         names = circuit_names(run, method) if size in run.methods[method].sizes else []
-        for number, name in enumerate(names):
+        for number in circuit_rows(run, method).numbers[: len(names)]:
             counterpart = len(names) == 1 or (numbered_as_clusters(run, method) and number == shown.cluster)
             sibling = method == own_method and (method, number) != (shown.method, shown.number)
             if sibling or (method != own_method and counterpart and not clusters_only):
-                rivals[f"{method}:{number}"] = name
+                rivals[f"{method}:{number}"] = names[number]
     return rivals
 
 

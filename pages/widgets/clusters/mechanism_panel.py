@@ -17,7 +17,7 @@ from circuit_core.queries.tree import unconfirmed_from
 from circuit_core.queries.variants import variant_labels
 from circuit_core.reports import withheld
 from circuit_core.reports.mechanism_rows import own_circuit, share_of_examples
-from circuit_core.reports.published_tables import against_published, p_value
+from circuit_core.reports.published_tables import Comparison, against_published, p_value
 from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.store.run import Run
 from pages.widgets.clusters.panel import actions, card_links, quote
@@ -33,7 +33,7 @@ def _summary(run: Run, number: int) -> None:
     if kept is not None:
         tiles.append(("Faithfulness", percent(kept), f"{title.lower()}\n{percent(within)} {WITHIN.lower()}"))
     if diagram.faithfulness is not None:
-        tiles.append(("Its diagram's", percent(diagram.faithfulness), f"{diagram.edges:,} edges"))
+        tiles.append(("Its diagram", percent(diagram.faithfulness), f"{diagram.edges:,} edges"))
     panels.stats(*tiles)
     for sentence in withheld.sentences([("for its diagram", diagram.withheld)]):
         text.plain(sentence, "muted")
@@ -44,6 +44,17 @@ def _summary(run: Run, number: int) -> None:
 def _note(run: Run, number: int) -> None:
     if note := mechanism_notes(run)[number]:
         text.plain(note, "note")
+
+
+def _published(known: Comparison) -> None:
+    tiles = []
+    for measure in ("precision", "recall"):
+        beside = [f"chance {percent(getattr(known.own, f'chance_{measure}'))}"]
+        if known.controls:
+            beside.append(f"best control {percent(max(getattr(one, measure) or 0 for one in known.controls))}")
+        tiles.append((measure.capitalize(), percent(getattr(known.own, measure)), "\n".join(beside)))
+    st.html(text.tag("h4", known.title, "label"))
+    panels.stats(*tiles, ("p", p_value(known.own.p)))
 
 
 def mechanism_card(run: Run, number: int) -> None:
@@ -65,12 +76,7 @@ def mechanism_panel(run: Run, number: int) -> None:
         for label in (view.label(run, cluster) for cluster in mechanism.clusters):
             st.button(label, on_click=view.update, kwargs={"cluster": label, "example": None})
     if known := against_published(run, MECHANISMS, number):
-        st.html(text.tag("h4", known.title, "label"))
-        panels.stats(
-            ("Precision", percent(known.own.precision), f"chance {percent(known.own.chance_precision)}"),
-            ("Recall", percent(known.own.recall), f"chance {percent(known.own.chance_recall)}"),
-            ("p", p_value(known.own.p), "controls are below"),
-        )
+        _published(known)
     variants = pd.Series(variant_labels(run)[mechanism_rows(run, number)]).value_counts()[:_MOST_VARIANTS]
     panels.chips("Its examples", ((name, f"{count:,}") for name, count in variants.items()))
     for row in typical_rows(run, number)[:3]:
