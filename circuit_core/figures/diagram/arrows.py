@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from circuit_core.figures.diagram.cells import Rect
+import numpy as np
+
+from circuit_core.figures.diagram.corner import Paragraph, story_in_corner
 from circuit_core.figures.diagram.layout import Layout
-from circuit_core.figures.diagram.routing import Router
+from circuit_core.figures.diagram.routing import Router, points_on
 from circuit_core.queries.diagram.wiring import Link, Member, strength
 
 Kind = Literal["query", "key or value", "plain"]
@@ -37,6 +39,7 @@ class Arrows:
     bundles: list[Bundle]  # from the weakest, which is the order to draw them in
     gazes: list[Gaze]
     inside: dict[str, list[Link]]  # by closed box
+    story: list[Paragraph]
 
 
 def stroke_width(weight: float) -> float:
@@ -47,18 +50,11 @@ def tip_length(weight: float) -> float:
     return 5.5 + 1.1 * stroke_width(weight)
 
 
-def arrows_of(layout: Layout, text: list[Rect]) -> Arrows:
-    """They keep clear of the boxes, and of other `text`."""
+def arrows_of(layout: Layout, with_story: bool) -> Arrows:
+    """Lines of attention go first, then the story if it fits beside them, and then the bundles."""
     view = layout.view
     part_of: dict[Member, str] = {}
-    rects, obstacles = (
-        {},
-        [
-            *(rect._replace(width=rect.width + 8, height=rect.height + 8) for rect in text),
-            layout.logits,
-            *(rect for _, rect in layout.tokens),
-        ],
-    )
+    rects, obstacles = {}, [layout.logits, *(rect for _, rect in layout.tokens)]
     for key, cell in layout.cells.items():
         rect = rects[key] = layout.rects[key]
         part_of |= {member: member.key if cell.is_open else key for member in cell.box.members}
@@ -85,12 +81,15 @@ def arrows_of(layout: Layout, text: list[Rect]) -> Arrows:
 
     router, bundles = Router(layout.width, layout.height, obstacles), []
     gazes = [
-        Gaze(box, position, router.route(layout.token_at(position), rects[box], 7, from_top=True))
-        for box, position in view.gazes.items()
+        Gaze(box, position, router.route(layout.token_at(position), rects[box], 7, from_top=True, taut=with_story))
+        for box, position in layout.gazes.items()
     ]
+    story = story_in_corner(layout, np.array([points_on(gaze.curve) for gaze in gazes])) if with_story else []
+    for paragraph in story:
+        router.avoid(paragraph.rect)
     strongest = max(map(strength, grouped.values()), default=0) or 1
     for (source, target, kind), links in sorted(grouped.items(), key=lambda item: -strength(item[1])):
         weight = strength(links) / strongest
         curve = router.route(rects[source], rects[target], tip_length(weight), links[0].source.kind == "input")
         bundles.append(Bundle(source, target, kind, links, weight, curve))
-    return Arrows(bundles[::-1], gazes, inside)
+    return Arrows(bundles[::-1], gazes, inside, story)

@@ -37,6 +37,7 @@ class Layout:
     lanes: dict[int, Rect]  # by role
     tokens: list[tuple[Token, Rect]]
     logits: Rect
+    gazes: dict[str, int]  # by box: the token that its line of attention rises from
 
     def token_of(self, role: int) -> Rect:
         return next(rect for token, rect in self.tokens if token.role == role)
@@ -63,8 +64,8 @@ def _places(plan: Plan, side: int, lanes: dict[int, Rect], ends: dict[str, Rect]
             slots |= {key: Rect(0, top, plan.widths[key], tallest) for key in keys}
         top += tallest + rise
     flows = dict(plan.frame.between)
-    for view in plan.frame.views:
-        for key in view.gazes.keys() & slots.keys():  # attention comes in from the lane's left
+    for gazes in plan.frame.gazes:
+        for key in gazes.keys() & slots.keys():  # attention comes in from the lane's left
             ends = ends | {f"to {key}": Rect(lanes[plan.frame.roles[key]].x, slots[key].centre[1], 0, 0)}
             flows[f"to {key}", key] = _GAZE_FLOW
     slots, places = settled(ends | slots, shelves, flows), {}
@@ -116,7 +117,7 @@ def _layout(plan: Plan, side: int, width: float, height: float) -> Layout:
         reach = max(max(lane.centre[0] - rect.x, rect.right - lane.centre[0]) for rect in own)
         reach, top = min(lane.width / 2, reach + 2 * LANE_PADDING), min(rect.y for rect in own) - LANE_PADDING
         drawn[role] = Rect(lane.centre[0] - reach, top, 2 * reach, bottom - top)
-    return Layout(view, width, height, plan.cells[side], rects, offsets, drawn, tokens, logits)
+    return Layout(view, width, height, plan.cells[side], rects, offsets, drawn, tokens, logits, plan.frame.gazes[side])
 
 
 def lay_out(views: Sequence[DiagramView], width: float, height: float, opened: str = "") -> list[Layout]:

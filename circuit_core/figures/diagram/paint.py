@@ -8,6 +8,7 @@ from circuit_core.figures.diagram.text import SMALL, element, escaped, width_of
 
 FILE_FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 READ, QUERY, RAISE, LOWER, SPOT = "#2F80D0", "#E39A1B", "#1A9E77", "#D6553A", "#7C6BEA"
+SHARED = 0.36  # how much of its grey an arrow keeps when both diagrams have it
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """A layout as SVG. Each part has a title to show on hover, and the `data-` attributes that the app's script reads."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from circuit_core.figures import style
 from circuit_core.figures.diagram.arrows import Bundle, Gaze, arrows_of, stroke_width
 from circuit_core.figures.diagram.cells import BADGE, TITLE_LINE, Cell, Rect
-from circuit_core.figures.diagram.corner import INDENT, LINE, Paragraph, story_in_corner
+from circuit_core.figures.diagram.corner import INDENT, LINE, Paragraph
 from circuit_core.figures.diagram.layout import Layout
-from circuit_core.figures.diagram.paint import LOWER, QUERY, RAISE, READ, SPOT, Paint, arrow, path, rounded
+from circuit_core.figures.diagram.paint import LOWER, QUERY, RAISE, READ, SHARED, SPOT, Paint, arrow, path, rounded
 from circuit_core.figures.diagram.rows import logits_text
 from circuit_core.figures.diagram.text import LARGE, element, escaped, visible
 from circuit_core.figures.diagram.token_row import Token
@@ -42,8 +43,7 @@ def _edge_numbers(links: list[Link]) -> str:
 class _Painter:
     def __init__(self, layout: Layout, paint: Paint, other: DiagramView | None) -> None:
         self.layout, self.view, self.paint, self.other = layout, layout.view, paint, other
-        self.story = [] if other else story_in_corner(layout)
-        self.arrows = arrows_of(layout, [paragraph.rect for paragraph in self.story])
+        self.arrows = arrows_of(layout, with_story=other is None)
         self.box_of = {member: box for box in self.view.boxes for member in box.members}
         self.step_of = {
             box.id: number for number, step in enumerate(self.view.steps, 1) for box in step.boxes + step.minor
@@ -62,7 +62,7 @@ class _Painter:
         yield from map(self._bundle, self.arrows.bundles)
         yield from map(self._box, self.layout.cells.values())
         yield self._logits()
-        yield from (self._paragraph(number, one) for number, one in enumerate(self.story, 1))
+        yield from (self._paragraph(number, one) for number, one in enumerate(self.arrows.story, 1))
         yield from (self._token(token, rect) for token, rect in self.layout.tokens)
 
     def _lane(self, role: int, lane: Rect) -> str:
@@ -84,9 +84,10 @@ class _Painter:
 
     def _bundle(self, bundle: Bundle) -> str:
         links, effect = bundle.links, net_effect(bundle.links)
-        colour, depth = EDGE_COLOURS[bundle.kind], 0.4 + 0.6 * min(1, 1.8 * bundle.weight**0.7)
+        faintest = 0.55 if self.paint.dark else 0.42
+        colour, depth = EDGE_COLOURS[bundle.kind], min(1, faintest + bundle.weight**0.7)
         if all((link.name, link.source.role) in self.shared_edges for link in links):
-            colour, depth = style.NEUTRAL, 0.3
+            colour, depth = style.NEUTRAL, SHARED
         ends = links[0].source, links[0].target
         count = counted(len({link.edge for link in links}), "edge")
         title = f"{self._name(ends[0])} → {self._name(ends[1])}\n{count}, adding {effect:+.1%} of the gap\n"
@@ -201,6 +202,15 @@ class _Painter:
         return "\n".join(lines)
 
 
-def picture(layout: Layout, paint: Paint, other: DiagramView | None = None) -> str:
-    """The markup inside an `svg` element. What the `other` diagram has too is muted."""
-    return "".join(_Painter(layout, paint, other).parts())
+@dataclass(frozen=True)
+class Picture:
+    layout: Layout
+    markup: str  # for the inside of an `svg` element
+    tells_story: bool  # or else it had no room for the sentences
+
+
+def pictures(layouts: Sequence[Layout], paint: Paint) -> list[Picture]:
+    """Of one diagram, or of two in which what both have is muted."""
+    others = [layout.view for layout in reversed(layouts)] if len(layouts) > 1 else [None]
+    painters = (_Painter(layout, paint, other) for layout, other in zip(layouts, others, strict=True))
+    return [Picture(one.layout, "".join(one.parts()), bool(one.arrows.story)) for one in painters]

@@ -11,7 +11,7 @@ _T = np.linspace(0.02, 0.98, 33, dtype=np.float32)
 _BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 # Each shape's two handles as shares of the way ahead, how far it bulges where there is none, and what it costs.
 _LEAVING, _ARRIVING, _BULGES, _SHAPE_COSTS = np.array(
-    [(0.5, 0.5, 1, 0), (0.5, 0.5, 2, 6), (0.5, 0.5, 3.6, 16), (0.15, 0.7, 1, 60), (0.2, 0.4, 1, 80)], dtype=np.float32
+    [(0.5, 0.5, 1, 0), (0.5, 0.5, 2, 6), (0.5, 0.5, 3.6, 16), (0.15, 0.7, 1, 60), (0.25, 0.45, 1, 80)], dtype=np.float32
 ).T
 # What a pixel of a curve costs, where a pixel in the open costs 1.
 _THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 26, 1.2, 1.6
@@ -41,6 +41,10 @@ def _ports(rect: Rect, other: Rect, sides: Iterable[complex]) -> np.ndarray:
     return np.array(ports, dtype=np.complex64).T
 
 
+def points_on(curve: list[complex]) -> np.ndarray:
+    return np.array(curve[:4]) @ _BEZIER
+
+
 class Router:
     """Route the most important curves first: they get the best ways."""
 
@@ -49,10 +53,13 @@ class Router:
         self._ports = np.zeros_like(self._costs)
         self._costs[:2] = self._costs[-2:] = self._costs[:, :2] = self._costs[:, -2:] = _THROUGH_BOX
         for rect in obstacles:
-            self.charge(rect, _NEAR_BOX, margin=7)
-            self.charge(rect, _THROUGH_BOX, margin=-1)
+            self.avoid(rect)
 
-    def charge(self, rect: Rect, cost: float, margin: float = 0) -> None:
+    def avoid(self, rect: Rect) -> None:
+        self._charge(rect, _NEAR_BOX, margin=7)
+        self._charge(rect, _THROUGH_BOX, margin=-1)
+
+    def _charge(self, rect: Rect, cost: float, margin: float) -> None:
         left, right, top, bottom = (
             max(0, round(at / _GRAIN) + 1)
             for at in (rect.x - margin, rect.right + margin, rect.y - margin, rect.bottom + margin)
@@ -64,8 +71,13 @@ class Router:
         row, column = (y / _GRAIN + 1).astype(np.int32), (x / _GRAIN + 1).astype(np.int32)
         return np.clip(row, 1, rows - 2) * columns + np.clip(column, 1, columns - 2)
 
-    def route(self, source: Rect, target: Rect, tip: float, from_top: bool = False) -> list[complex]:
-        """A cubic curve's four points, and the point on the target. It ends `tip` short, for an arrowhead."""
+    def route(
+        self, source: Rect, target: Rect, tip: float, from_top: bool = False, taut: bool = False
+    ) -> list[complex]:
+        """A cubic curve's four points, and the point on the target. It ends `tip` short, for an arrowhead.
+
+        A `taut` one is as short as it can be, however its ends bend.
+        """
         toward = DOWN if target.y >= source.bottom else UP
         level = target.y < source.bottom and source.y < target.bottom
         leaving = [UP] if from_top else [toward, LEFT, RIGHT, *([DOWN] if level else [])]
@@ -83,13 +95,8 @@ class Router:
         handles = start + out * np.maximum(ahead * _LEAVING, least), end + back * np.maximum(behind * _ARRIVING, least)
         controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
         bends = (out == -back) & (np.abs((way * out.conj()).imag) > 1)  # like an S
-        fixed = (
-            (leave + enter).real
-            + (45 - ahead / 2) * (ahead < 0)
-            + (45 - behind / 2) * (behind < 0)
-            + _SHAPE_COSTS
-            + 25 * bends
-        )
+        backward = np.where(ahead < 0, 45 - ahead / 2, 0) + np.where(behind < 0, 45 - behind / 2, 0)
+        fixed = (leave + enter).real + backward + np.where(bends, 25, 0) + _SHAPE_COSTS * (0.1 if taut else 1)
         cells = self._cells(
             np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER
         )

@@ -37,6 +37,11 @@ def logits_text(view: DiagramView) -> str:
     return f"answer: {shortened(visible(view.prompt.answer), 90, LARGE)}"
 
 
+def _on_the_answer(view: DiagramView) -> dict[str, int]:
+    """The lines of attention that there is room for beside another diagram."""
+    return {box.id: view.gazes[box.id] for box in view.boxes if box.id in view.gazes and box.target == "answer"}
+
+
 class Frame:
     """What the views' layouts have in common, whatever the shape of their boxes."""
 
@@ -56,12 +61,17 @@ class Frame:
                 source, target = (box_of.get(end, end.key) for end in (link.source, link.target))
                 self.between[source, target] += abs(link.effect) / total
                 outputs[link.source] -= abs(link.effect)
-            self.ranked.append({box.id: sorted(box.members, key=outputs.__getitem__) for box in view.boxes})
+            # Beside another diagram, the members that differ are the last to be left out.
+            shared = {one for other in views if other is not view for box in other.boxes for one in box.members}
+            order = {member: (member in shared, outputs[member]) for member in box_of}
+            self.ranked.append({box.id: sorted(box.members, key=order.__getitem__) for box in view.boxes})
 
+        self.gazes = [view.gazes if len(views) == 1 else _on_the_answer(view) for view in views]
         own = [
-            {*view.placed.roles.tolist(), *(int(view.prompt.roles[at]) for at in view.gazes.values())} for view in views
+            {*view.placed.roles.tolist(), *view.prompt.roles[list(gazes.values())].tolist()}
+            for view, gazes in zip(views, self.gazes, strict=True)
         ]
-        self.token_rows = [TokenRow(view, set().union(*own)) for view in views]
+        self.token_rows = self._token_rows([set().union(*own)] * len(views))
         lanes = {LAST, *self.roles.values()}
         orders = {tuple(one.role if one.role in lanes else None for one in row.anchors) for row in self.token_rows}
         self.aligned = len(orders) == 1  # or else the prompts have their roles in different orders
@@ -73,10 +83,13 @@ class Frame:
             for row in self.token_rows:
                 row.least, row.wanted = least, wanted
         else:
-            self.token_rows = [TokenRow(view, roles) for view, roles in zip(views, own, strict=True)]
+            self.token_rows = self._token_rows(own)
         self.attended = [row.attended for row in self.token_rows]  # by view: places among its anchors
         if self.aligned:
             self.attended = [set().union(*self.attended)] * len(views)
+
+    def _token_rows(self, roles: list[set[int]]) -> list[TokenRow]:
+        return [TokenRow(*each, brief=len(self.views) > 1) for each in zip(self.views, roles, self.gazes, strict=True)]
 
 
 class Plan:

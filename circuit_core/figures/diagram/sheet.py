@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from circuit_core.figures.diagram.cells import Rect
-from circuit_core.figures.diagram.corner import INDENT, story_in_corner
+from circuit_core.figures.diagram.corner import INDENT
 from circuit_core.figures.diagram.layout import Layout, lay_out
 from circuit_core.figures.diagram.legend import legend
 from circuit_core.figures.diagram.paint import FILE_FONT, Paint, rounded
-from circuit_core.figures.diagram.picture import picture
+from circuit_core.figures.diagram.picture import Picture, pictures
 from circuit_core.figures.diagram.text import LARGE, SMALL, element, escaped, wrapped
 from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.schema.errors import UserError
@@ -44,22 +44,22 @@ class _Column:
             self.add(self.paint.text(line, indent, 0.7 * size, size, bold, text_anchor="start", **looks), 1.4 * size)
 
 
-def _heading(view: DiagramView, paint: Paint, width: float) -> _Column:
+def _heading(view: DiagramView, paint: Paint, width: float) -> tuple[str, float]:
     column = _Column(paint, width)
     column.write(view.name, 20, bold=True)
     column.write(f"{view.measures} {view.caveat}")
-    return column
+    return column.markup, column.height
 
 
-def _story(layout: Layout, paint: Paint, alone: bool) -> _Column:
-    view, column = layout.view, _Column(paint, layout.width)
-    for number, step in enumerate([] if alone and story_in_corner(layout) else view.steps, 1):
+def _story(picture: Picture, paint: Paint) -> tuple[str, float]:
+    view, column = picture.layout.view, _Column(paint, picture.layout.width)
+    for number, step in enumerate([] if picture.tells_story else view.steps, 1):
         column.add(paint.badge(number, 10, 0.7 * LARGE), 0)
         column.write(step.sentence, indent=INDENT)
         column.height += 2
     column.height += 4
     column.write(" ".join(view.remarks), SMALL, fill=paint.muted)
-    return column
+    return column.markup, column.height
 
 
 @dataclass(frozen=True)
@@ -76,21 +76,20 @@ class DiagramFigure:
 
     def svg(self) -> str:
         paint, room = Paint(self.dark, for_file=True), self.width - 2 * _MARGIN
-        layouts = side_by_side(self.views, room, 540, self.opened)
-        each, others = layouts[0].width, self.views[::-1] if len(self.views) > 1 else [None]
-        beside = len(layouts) > 1 and each < room
+        drawn = pictures(side_by_side(self.views, room, 540, self.opened), paint)
+        each = drawn[0].layout.width
+        beside = len(drawn) > 1 and each < room
         page = _Column(paint, room if beside else each)
 
         def add(parts: list[tuple[str, float]]) -> None:
             markup = "".join(_moved(part, place * (each + GUTTER), 0) for place, (part, _) in enumerate(parts))
             page.add(markup, max(height for _, height in parts) + 10)
 
-        pairs = list(zip(layouts, others, strict=True))
-        for row in [pairs] if beside else [[pair] for pair in pairs]:
-            add([(text.markup, text.height) for text in (_heading(one.view, paint, each) for one, _ in row)])
-            add([(picture(one, paint, other), one.height) for one, other in row])
+        for row in [drawn] if beside else [[one] for one in drawn]:
+            add([_heading(one.layout.view, paint, each) for one in row])
+            add([(one.markup, one.layout.height) for one in row])
             add([legend(self.views, paint, page.width)])
-            add([(text.markup, text.height) for text in (_story(one, paint, other is None) for one, other in row)])
+            add([_story(one, paint) for one in row])
         width, height = round(page.width + 2 * _MARGIN), round(page.height + 1.5 * _MARGIN)
         content = element("desc", escaped(repr(self))) + rounded(Rect(0, 0, width, height), 0, fill=paint.paper)
         return element(

@@ -32,11 +32,11 @@ def _word(view: DiagramView, position: int) -> str:
     return shortened(visible(view.prompt.tokens[position]), _WIDEST, LARGE)
 
 
-def _anchor(view: DiagramView, position: int) -> Token:
+def _anchor(view: DiagramView, position: int, brief: bool) -> Token:
     prompt = view.prompt
     role = int(prompt.roles[position])
     label = shortened(view.group.role_names[role].label, _WIDEST)
-    if prompt.tokens[position] != prompt.corrupted[position]:
+    if prompt.tokens[position] != prompt.corrupted[position] and not brief:
         label += f" (vs {shortened(visible(prompt.corrupted[position]), _WIDEST / 1.5)})"
     stands_for = role if prompt.positions[role] == position else None
     return Token(_word(view, position), range(position, position + 1), label, stands_for)
@@ -45,9 +45,9 @@ def _anchor(view: DiagramView, position: int) -> Token:
 class TokenRow:
     """Its gaps run from the left edge to the first anchor's centre, between anchors' centres, and to the right edge."""
 
-    def __init__(self, view: DiagramView, roles: set[int]) -> None:
+    def __init__(self, view: DiagramView, roles: set[int], gazes: dict[str, int], brief: bool) -> None:
         stands_at, names = view.prompt.positions.tolist(), view.group.role_names
-        positions = {stands_at[role] for role in roles if stands_at[role] >= 0} | set(view.gazes.values())
+        positions = {stands_at[role] for role in roles if stands_at[role] >= 0} | set(gazes.values())
         ordered = sorted({*positions, len(view.prompt.tokens) - 1})
         self.anchors = [
             Token("none", range(0), shortened(names[role].label, _WIDEST), role)
@@ -57,9 +57,9 @@ class TokenRow:
         self.between: list[list[Token]] = [[] for _ in self.anchors]
         for before, position in pairwise([-1, *ordered]):
             self.between.append([Token(_word(view, at), range(at, at + 1)) for at in range(before + 1, position)])
-            self.anchors.append(_anchor(view, position))
+            self.anchors.append(_anchor(view, position, brief))
         self.between.append([])
-        self.attended = {at for at, anchor in enumerate(self.anchors) if set(anchor.positions) & {*view.gazes.values()}}
+        self.attended = {at for at, anchor in enumerate(self.anchors) if set(anchor.positions) & {*gazes.values()}}
         self.least, self.wanted = [], []
         for pair, words in zip(pairwise([None, *self.anchors, None]), self.between, strict=True):
             chips = sum(anchor.width / 2 for anchor in pair if anchor) + _BETWEEN

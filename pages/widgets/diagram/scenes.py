@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from circuit_core.figures.diagram.corner import story_in_corner
+from circuit_core.analysis.attention_targets import RESTING
 from circuit_core.figures.diagram.layout import lay_out
 from circuit_core.figures.diagram.legend import legend
 from circuit_core.figures.diagram.paint import Paint
-from circuit_core.figures.diagram.picture import picture
+from circuit_core.figures.diagram.picture import Picture, pictures
 from circuit_core.figures.diagram.sheet import side_by_side
 from circuit_core.figures.diagram.text import visible
 from circuit_core.queries.diagram.story import box_sentence
@@ -36,10 +36,11 @@ def _member(view: DiagramView, member: Member) -> dict[str, Any]:
         return about | {"words": words}
     head, tokens = view.head_on_prompt(member), view.prompt.tokens
     most = [at for at in np.argsort(-head.attention)[:3] if head.attention[at] >= _LEAST_NAMED]
-    attends = ", ".join(f"“{visible(tokens[at])}” {percent(head.attention[at])}" for at in most) or "no token much"
+    named = {at: "resting" if view.prompt.roles[at] == RESTING else f"“{visible(tokens[at])}”" for at in most}
+    attends = ", ".join(f"{name} {percent(head.attention[at])}" for at, name in named.items()) or "spread thinly"
     if head.recorded:
         words = (
-            f"Attends to {attends}. Its output raises {_quoted(head.raised)} and lowers {_quoted(head.lowered)}; "
+            f"Attention: {attends}. Its output raises {_quoted(head.raised)} and lowers {_quoted(head.lowered)}; "
             f"on the answer against the wrong one, {head.direct:+.2f} logits."
         )
     else:
@@ -71,27 +72,24 @@ def _side(view: DiagramView) -> dict[str, Any]:
     }
 
 
+def _picture(picture: Picture) -> dict[str, Any]:
+    layout = picture.layout
+    return {"markup": picture.markup, "width": layout.width, "height": layout.height, "offsets": layout.offsets}
+
+
 @lru_cache(maxsize=24)
 def scenes(views: tuple[DiagramView, ...], width: int, height: int, dark: bool) -> dict[str, Any]:
     """Pictures are filed under the box that is open in them, and the closed one under ""."""
-    paint, others = Paint(dark), views[::-1] if len(views) > 1 else [None]
-    closed = side_by_side(views, width, height)
+    paint, closed = Paint(dark), side_by_side(views, width, height)
     beside = len(views) > 1 and closed[0].width < width
-    layouts = {"": closed}
+    drawn = {"": pictures(closed, paint)}
     for key in dict.fromkeys(box.id for view in views for box in view.boxes if len(box.members) > 1):
-        layouts[key] = lay_out(views, closed[0].width if beside else width, height, key)
-    pictures = {
-        key: [
-            {"markup": picture(one, paint, other), "width": one.width, "height": one.height, "offsets": one.offsets}
-            for one, other in zip(own, others, strict=True)
-        ]
-        for key, own in layouts.items()
-    }
+        drawn[key] = pictures(lay_out(views, closed[0].width if beside else width, height, key), paint)
     markup, tall = legend(views, paint, width - _BUTTONS)
     return {
         "sides": list(map(_side, views)),
-        "pictures": pictures,
+        "pictures": {key: list(map(_picture, own)) for key, own in drawn.items()},
         "beside": beside,
-        "storyInside": len(views) == 1 and bool(story_in_corner(closed[0])),
+        "storyInside": drawn[""][0].tells_story,
         "legend": {"markup": markup, "width": width - _BUTTONS, "height": tall},
     }
