@@ -4,6 +4,8 @@ Cluster `c` holds the variant `v{c}`, and its own circuit is the most faithful o
 store, so point DCD_HOME at a temporary folder first.
 """
 
+import itertools
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import numpy as np
@@ -50,9 +52,13 @@ def made_up_examples(count: int, k: int, rng: np.random.Generator, word: str = "
                 "data.template": f"t{row % 3}",
             }
         )
-    examples = pd.DataFrame(rows)
+    examples, vocabulary = pd.DataFrame(rows), defaultdict(itertools.count().__next__)
+    texts = {"clean": "clean_tokens", "corrupted": "corrupted_tokens", "answer": "answers", "wrong": "wrong"}
+    for name, column in texts.items():
+        examples[f"{name}_ids"] = [np.array([vocabulary[token] for token in tokens]) for tokens in examples[column]]
     m_clean = rng.normal(3, 1.3, count)
-    return examples.assign(m_clean=m_clean, m_corrupted=rng.normal(-1, 0.7, count), correct=m_clean > 0, kl_corrupted=2)
+    examples = examples.assign(m_clean=m_clean, m_corrupted=rng.normal(-1, 0.7, count), kl_corrupted=2)
+    return examples.assign(correct=m_clean > 0, top1=m_clean > 1)
 
 
 def made_up_scores(graph: Graph, rng: np.random.Generator) -> np.ndarray:
