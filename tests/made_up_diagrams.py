@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.synthetic_run import synthetic_run
 from circuit_core.graph.graph import Graph
 from circuit_core.graph.placed import ROLES, PlacedCircuit, role_positions
 from circuit_core.queries.diagram.group import GroupDiagram
 from circuit_core.schema.diagrams import DiagramResult, DiagramSize
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.schema.pair import Pair
 from circuit_core.store.diagrams import Diagram, HeadRecords
+from circuit_core.store.library import save_run
 
 GPT2, DEEP = Graph(12, 12, 768), Graph(30, 9, 576)
 NAMES = [("Mary", "John"), ("Ann", "Bob"), ("Eve", "Tom"), ("Kim", "Sam")]
@@ -117,3 +120,16 @@ def tangled(seed, graph=GPT2, examples=None, sizes=(30, 60, 120), roles=("change
         return habits.setdefault((head, role), (rng.choice([0, *earlier]), rng.random(), rng.normal()))
 
     return _group(examples, circuits, effects, habit)
+
+
+def made_up_run(name, *groups):
+    """A stored run whose mechanisms have these diagrams. The first one's examples take its first rows."""
+    run = synthetic_run(name, 100, groups[0].diagram.circuits[0].graph, k=2, mechanisms=len(groups))
+    own, rows = groups[0].examples.to_dict("records"), run.examples.to_dict("records")
+    rows[: len(own)] = [row | changes for row, changes in zip(rows, own, strict=False)]
+    arrays = {array: run.array(array) for array in run.array_names}
+    for number, group in enumerate(groups):
+        arrays |= group.diagram.arrays(MECHANISMS, number)
+    diagrams = run.results.diagrams | {MECHANISMS: [group.diagram.result for group in groups]}
+    results = run.results.model_copy(update={"diagrams": diagrams})
+    return save_run(run.manifest, results, pd.DataFrame(rows), arrays, replace=True)

@@ -23,6 +23,7 @@ from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.diagram.wiring import role_key
 
 _MOST_RISE = 64
+_NUDGES = sorted(product(range(-120, 121, 6), repeat=2), key=lambda step: abs(complex(*step)))
 _GAZE_FLOW = 0.05  # a line of attention needs as clear a way as an arrow with this share of all effects
 
 
@@ -78,13 +79,12 @@ def _places(plan: Plan, side: int, lanes: dict[int, Rect], ends: dict[str, Rect]
 def _dragged(rect: Rect, offset: tuple[int, int], room: Rect, others: list[Rect]) -> Rect:
     """The free place within its lane that is nearest to where the user put it."""
 
-    def within(right: float, down: float) -> Rect:
-        x = min(max(rect.x + offset[0] + right, room.x), room.right - rect.width)
-        y = min(max(rect.y + offset[1] + down, room.y), room.bottom - rect.height)
+    def within(place: Rect) -> Rect:
+        x, y = min(max(place.x, room.x), room.right - rect.width), min(max(place.y, room.y), room.bottom - rect.height)
         return Rect(x, y, rect.width, rect.height)
 
-    steps = sorted(product(range(-120, 121, 6), repeat=2), key=lambda step: abs(complex(*step)))
-    places = (within(*step) for step in steps)
+    wanted = within(rect.moved(*offset))
+    places = (within(wanted.moved(*step)) for step in _NUDGES)
     return next((place for place in places if not any(place.meets(other, 8) for other in others)), rect)
 
 

@@ -40,6 +40,7 @@ class Box:
     id: str  # the role and the job, so that it is the same at every size
     role: int
     job: str
+    alike: bool  # all of its members were measured to do that job, as they are unless the user has regrouped them
     title: str
     members: tuple[Member, ...]  # from the shallowest
     depth: float  # its members' mean node, weighted by their strength
@@ -102,13 +103,14 @@ def _box(group: GroupDiagram, links: list[Link], box_id: str, jobs: dict[Member,
     if records := [group.record_of[member.index, member.role] for member in members if member.kind == "head"]:
         shares = group.mean_attention[records].mean(axis=0)
         target = _READS.get(job)
-        if target is None or (shares[TARGETS.index(target)] < LEAST_ATTENTION and job not in ("copy", "suppress")):
+        if target is None or shares[TARGETS.index(target)] < LEAST_ATTENTION:
             target = plainest_target(shares, LEAST_ATTENTION)
         share = float(shares[TARGETS.index(target)]) if target else 0.0
     depth = float(np.average([member.index for member in members], weights=weights))
     if job == "early-mlps" and members[0].node == "m0":  # it takes the embedding, so it belongs next to the token
         depth = 0
-    return Box(box_id, members[0].role, job, name or _title(group, job), members, depth, target, share)
+    alike = set(jobs.values()) == {job}
+    return Box(box_id, members[0].role, job, alike, name or _title(group, job), members, depth, target, share)
 
 
 def boxes_of(group: GroupDiagram, links: list[Link], arrangement: Arrangement) -> list[Box]:

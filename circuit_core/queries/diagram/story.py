@@ -94,7 +94,8 @@ def _clause(group: GroupDiagram, box: Box, links: list[Link]) -> str:
         actions.append(f"attend to {target_words(group, box.target)} ({percent(box.attention)})")
     elif crossing := [link for link in links if link.target in box.members and link.source.role != box.role]:
         actions.append(f"read {group.role_names[max(crossing, key=lambda link: abs(link.effect)).source.role].phrase}")
-    actions.append(_AT_THE_LOGITS.get(box.job) or _writes(box.members, links))
+    known = box.alike and box.job in _AT_THE_LOGITS
+    actions.append(_AT_THE_LOGITS[box.job] if known else _writes(box.members, links))
     return f"{_subject(box.members, links)} {' and '.join(_verb(action, box.members) for action in actions)}"
 
 
@@ -147,6 +148,6 @@ def on_values(links: list[Link]) -> str:
     if not inputs or inputs.count("v") < _MOSTLY_VALUES * len(inputs):
         return ""
     return (
-        f"Of the {len(inputs)} edges into heads, {inputs.count('v')} enter values. The heads look where they do on "
+        f"Values take {inputs.count('v')} of the {len(inputs)} edges into heads. The heads look where they do on "
         "the corrupted prompt, or nearly, so this shows what they copy and not how they find it."
     )
