@@ -70,7 +70,7 @@ def made_up_verdict(graph: Graph, examples: pd.DataFrame, planted: np.ndarray, r
         clean, corrupted, cluster = (own[column].to_numpy() for column in ("m_clean", "m_corrupted", "cluster"))
         kept = np.where(planted[:, None] == planted[cluster], 0.9, 0.3)[:, None]
         patched = corrupted + rng.normal(kept, 0.05, (k, len(budgets), len(own))) * (clean - corrupted)
-        return CrossTest(patched, clean, corrupted, cluster, np.eye(k)[cluster], np.ones(k))
+        return CrossTest(patched, clean, corrupted, cluster, np.eye(k)[cluster], np.ones(k), np.tile(budgets, (k, 1)))
 
     groups, joins = grow_tree(cross_test("val"))
     held_out = cross_test("test")
