@@ -43,11 +43,11 @@ def warn() -> None:
 
 
 def cards(card: Callable[[Run, int], None], count: int) -> None:
-    """Up to three share the page's width."""
-    places = st.columns(count) if count <= 3 else [st.grid(min_column_width=290)] * count
-    for number, place in enumerate(places):
-        with place:
-            card(run, number)
+    across = 2 if count == 4 else min(count, 3)
+    for start in range(0, count, across):
+        for number, column in zip(range(start, count), st.columns(across), strict=False):
+            with column:
+                card(run, number)
 
 
 def faithfulness(results: DcdResults) -> None:

@@ -128,5 +128,5 @@ def faithfulness_heatmap(run: Run, size: float | None = None, method: str | None
         barmode="overlay",
         showlegend=False,
         margin={"t": 8},
-        height=max(420, round(18 * top) + 90),
+        height=max(420, round(16 * top) + 75),
     )
