@@ -1,23 +1,86 @@
 """Times the Live page with the model loaded, offline: `python -m benchmarks.live_speed [RUN]`.
 
 Each pair is one of the run's held-out examples, typed in and computed afresh. In the browser, a time runs from the
-click until every chart is painted.
+click until every chart is painted. After an intervention, the next tokens and the continuation are timed apart.
 """
 
 import os
 import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.app_driver import Tab, launch, serve
 from benchmarks.app_speed import WINDOW, report
+from circuit_core.queries.diagram.stored import stored_diagrams
 from circuit_core.store.library import open_named
 from circuit_core.store.paths import home
+from circuit_core.store.run import Run
 from pages.widgets.live.form import stored_pair
+from pages.widgets.shell.view import pack_rows
 
 PAIRS = 9
 FIELDS = {"Clean prompt": "clean", "Corrupted prompt": "corrupted", "Answer": "answer", "Wrong answer": "wrong"}
+_WATCH_NEXT_TOKENS = """() => {
+  const tokens = () => document.querySelector(".outcome.after ol")?.textContent, before = tokens();
+  window.nextTokensAfter = NaN;
+  window.tokenWatcher?.disconnect();
+  window.tokenWatcher = new MutationObserver(() => {
+    if (!tokens() || tokens() === before) return;
+    tokenWatcher.disconnect();
+    requestAnimationFrame(() => (window.nextTokensAfter = performance.now() - acted));
+  });
+  tokenWatcher.observe(document.body, { childList: true, subtree: true });
+}"""
+
+
+def report_changes(tab: Tab, name: str, actions: Sequence[Callable[[], object]]) -> None:
+    """The seconds until the next tokens show, and until the continuation is whole."""
+    seconds = []
+    for action in actions:
+        tab.page.evaluate(_WATCH_NEXT_TOKENS)
+        whole = tab.after(action)
+        seconds.append((tab.page.evaluate("window.nextTokensAfter") / 1000, whole))
+    report(f"{name}: next tokens", [first for first, _ in seconds])
+    report(f"{name}: continuation", [whole for _, whole in seconds])
+
+
+def time_diagram(tab: Tab) -> None:
+    boxes = tab.page.locator(".st-key-switchboard .box").all()[::-1][:3]
+    slider = tab.page.get_by_role("slider", name="Scale")
+    for place in ("circuit", "full model"):
+        if place == "full model":
+            tab.click(tab.page.get_by_role("button", name="Undo all"))
+            tab.click(tab.page.get_by_text("The full model", exact=True))
+        report_changes(tab, f"box off in the {place}", [partial(box.press, "Enter") for box in boxes])
+        report_changes(tab, f"box scaled in the {place}", [partial(slider.press, key) for key in ("End", "Home")])
+
+
+def time_graph(tab: Tab) -> None:
+    nodes = tab.plot("switchboard").evaluate(
+        "(plot) => plot._fullData.filter((t) => t.name === 'nodes').flatMap((t) => t.x.map((x, i) => [x, t.y[i]]))"
+    )
+
+    def click(x: float, y: float) -> None:
+        tab.hover("switchboard", x, y)
+        tab.page.mouse.click(*tab.pixel("switchboard", x, y))
+
+    report_changes(tab, "node off", [partial(click, x, y) for x, y in nodes[-4:-1]])
+
+
+def time_lasso(tab: Tab, run: Run) -> None:
+    """Of some of a cluster's examples, picked anew each time so that the cache cannot hold their diagram."""
+    rows = np.random.default_rng().permutation(np.flatnonzero(run.examples["cluster"] == 0))
+    started = time.perf_counter()
+    tab.open("live", run=run.name, section="lasso", rows=pack_rows(rows[: 3 * len(rows) // 4].tolist()))
+    seconds, agree = time.perf_counter() - started, tab.page.get_by_role("button", name="Compute it")
+    if agree.count():
+        print(agree.inner_text())
+        seconds = tab.click(agree)
+    report("find a lasso's diagram", [seconds])
 
 
 def main() -> None:
@@ -40,12 +103,14 @@ def main() -> None:
             if tab.problems() or tab.query["clean"] != typed.clean:
                 raise RuntimeError(f"Example {row} was not measured: {tab.problems()}")
         report("place and measure a pair", seconds)
-        tab.click(tab.page.get_by_text("Switch off", exact=True))
-        nodes = tab.plot("switchboard").evaluate(
-            "(plot) => plot._fullData.filter((t) => t.name === 'nodes').flatMap((t) => t.x.map((x, i) => [x, t.y[i]]))"
-        )
-        report("switch a node off", [tab.click_chart("switchboard", x, y) for x, y in nodes[-4:-1]])
+        tab.click(tab.page.get_by_text("Intervene", exact=True))
+        if stored_diagrams(run):
+            time_diagram(tab)
+        else:
+            time_graph(tab)
         report("check 20 edges exactly", [tab.click(tab.page.get_by_text("Exact check"))])
+        if stored_diagrams(run) and run.config.kind == "dcd":
+            time_lasso(tab, run)
 
 
 if __name__ == "__main__":

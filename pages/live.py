@@ -4,7 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.widgets.live.experiments import exact_section, switch_off_section
+from pages.widgets.live.exact import exact_section
+from pages.widgets.live.intervene import intervene_section
 from pages.widgets.live.lasso import lasso_section
 from pages.widgets.live.pair import pair_section
 from pages.widgets.shell.page import Section, current_run, sections
@@ -18,9 +19,9 @@ choices = {
         "Type two prompts of equal length that differ in what decides the answer. The model scores and measures them.",
     ),
     "off": Section(
-        "Switch off",
-        "What if a part is switched off?",
-        "Click a node or an edge. It then passes on what it would on the corrupted prompt, and the model runs again.",
+        "Intervene",
+        "What if a part is changed?",
+        "Click a part to switch it off: it then sends what it does on the corrupted prompt. Or scale it, from −2 to 3.",
     ),
     "exact": Section(
         "Exact check",
@@ -30,11 +31,11 @@ choices = {
     "lasso": Section(
         "Lasso",
         "What do these examples share?",
-        "Draw around any points. Their mean scores give a circuit, which the model then runs.",
+        "Draw around any points. The model finds their circuit, and then runs it.",
     ),
 }
 if run.config.kind != "dcd":
     del choices["lasso"]
 
-draw = {"pair": pair_section, "off": switch_off_section, "exact": exact_section, "lasso": lasso_section}
+draw = {"pair": pair_section, "off": intervene_section, "exact": exact_section, "lasso": lasso_section}
 draw[sections(**choices)](run)

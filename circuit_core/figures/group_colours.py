@@ -4,6 +4,7 @@ import numpy as np
 
 from circuit_core.figures import style
 from circuit_core.queries.mechanisms import mechanisms_of
+from circuit_core.schema.mechanisms import MECHANISMS
 from circuit_core.store.run import Run
 
 _DARKEST, _LIGHTEST, _WIDEST_STEP = -0.3, 0.55, 0.5
@@ -22,6 +23,11 @@ def cluster_colours(run: Run) -> list[str]:
         for cluster, amount in zip(mechanism.clusters, amounts, strict=True):
             colours[cluster] = _shade(mechanism_colour(number), amount)
     return colours
+
+
+def group_colour(run: Run, method: str, number: int) -> str:
+    """Of a mechanism, or of a circuit of the main method."""
+    return mechanism_colour(number) if method == MECHANISMS else cluster_colours(run)[number]
 
 
 def _shade(colour: str, amount: float) -> str:

@@ -1,6 +1,6 @@
 """Figures of what was measured a moment ago, with the model loaded."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -64,17 +64,20 @@ def trial_bars(rows: CircuitRows, series: Mapping[str, Sequence[float | None]]) 
     )
 
 
-def switched_off_figure(shown: NamedCircuit, off: Collection[str], look: Look) -> go.Figure:
-    """A circuit with a ring on each node that is off and a cross on each edge that is cut. Nothing moves."""
+def scaled_figure(shown: NamedCircuit, scales: Mapping[str, float], look: Look) -> go.Figure:
+    """A circuit with a ring on each changed node and a mark on each changed edge: red if off. Nothing moves."""
     figure = circuit_figure(shown.circuit.graph, shown.scores, shown.circuit, look, shown.signed)
-    ring = {"symbol": "circle-open", "size": 46 * look.scale, "color": _OFF, "line": {"width": 3.5}}
-    cross = {"symbol": "x", "size": 13 * look.scale, "color": _OFF, "line": {"color": "white", "width": 1}}
-    for kind, marker in (("nodes", ring), ("edges", cross)):
-        for drawn in list(figure.select_traces({"name": kind})):
-            points = zip(drawn.x, drawn.y, drawn.customdata, strict=True)
-            cut = [(x, y) for x, y, (name,) in points if name in off or name.partition("->")[0] in off]
-            spots = {"x": [x for x, _ in cut], "y": [y for _, y in cut], "mode": "markers", "hoverinfo": "skip"}
-            figure.add_trace(spots | {"type": "scatter", "name": f"{kind} off", "marker": marker})
+    off = {name for name, scale in scales.items() if scale == 0}
+    scaled = {name.partition("@")[0] for name in scales} - off
+    for state, names, colour, symbol in (("scaled", scaled, style.ACCENT, "diamond"), ("off", off, _OFF, "x")):
+        ring = {"symbol": "circle-open", "size": 46 * look.scale, "color": colour, "line": {"width": 3.5}}
+        mark = {"symbol": symbol, "size": 13 * look.scale, "color": colour, "line": {"color": "white", "width": 1}}
+        for kind, marker in (("nodes", ring), ("edges", mark)):
+            for drawn in list(figure.select_traces({"name": kind})):
+                points = zip(drawn.x, drawn.y, drawn.customdata, strict=True)
+                own = [(x, y) for x, y, (name,) in points if name in names or name.partition("->")[0] in names]
+                spots = {"x": [x for x, _ in own], "y": [y for _, y in own], "mode": "markers", "hoverinfo": "skip"}
+                figure.add_trace(spots | {"type": "scatter", "name": f"{kind} {state}", "marker": marker})
     return figure
 
 

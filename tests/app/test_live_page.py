@@ -10,10 +10,14 @@ import pytest
 from playwright.sync_api import expect
 from tiny_runs import clearest_row, stored_faithfulness, tiny_run
 
+import circuit_core as cc
 from benchmarks.app_driver import serve
+from circuit_core.queries.diagram.stored import stored_view
 from circuit_core.queries.quantities import decimal
 from circuit_core.store.cache import clear_cache
 from circuit_core.studies.live import LiveRun
+from circuit_core.studies.selection import DiagramSearch, Selection
+from pages.widgets.live.form import stored_pair
 from pages.widgets.shell import view
 
 COMMIT = "c0ffee" * 6 + "0123"
@@ -116,18 +120,18 @@ def test_a_typed_pair_is_placed_and_measured(tab, live):
 def test_a_click_switches_a_head_off_and_on_and_the_edges_are_checked(tab, live):
     run, row = live.run, clearest_row(live.run)
     pair, number = live.examples.pairs[row], run.examples.cluster[row]
-    open_loaded(tab, example=row, section="off", off="no-such,a9.h9->logits")
+    link = {"circuit": f"{run.main_method}:{number}", "off": "no-such,a9.h9->logits", "scale": "m0:nan,m1:9,m0"}
+    open_loaded(tab, example=row, section="off", **link)
     (nodes,) = traces(tab, "switchboard", "nodes")[:1]
     place, head = next((place, name) for place, (name,) in enumerate(nodes["customdata"]) if "." in name)
     outcomes = live.switch_off(pair, run.circuit(number), [head])
     circuit, off = (decimal(outcomes[condition].metric) for condition in ("circuit", "switched off"))
     assert circuit != off
-    shown = tab.page.locator(".outcomes section").nth(1)
-    for query, metric in ((head, off), (None, circuit)):
+    for query, metrics in ((head, [circuit, off]), (None, [circuit])):
         tab.click_chart("switchboard", nodes["x"][place], nodes["y"][place])
         assert tab.query.get("off") == query
-        expect(shown.locator("b")).to_have_text(metric)
-    expect(shown.locator("li").first).to_contain_text(outcomes["circuit"].next_tokens[0][0].strip())
+        expect(tab.page.locator(".outcome:is(.before, .after) b")).to_have_text(metrics)
+    expect(tab.page.locator(".outcome.before li").first).to_contain_text(outcomes["circuit"].next_tokens[0][0].strip())
 
     tab.click(tab.page.get_by_text("Exact check"))
     edges, estimates, exact = live.check_edges([pair], run.circuit(number), run.scores(number))
@@ -138,6 +142,47 @@ def test_a_click_switches_a_head_off_and_on_and_the_edges_are_checked(tab, live)
     }
     points = [drawn[name] for name in run.graph.names_of(edges)]
     assert np.array(points) == pytest.approx(np.c_[estimates, exact], abs=1e-4)
+
+
+def expect_card(tab, which, outcome):
+    card = tab.page.locator(f".outcome.{which}")
+    expect(card.locator("b")).to_have_text(decimal(outcome.metric))
+    expect(card.locator("li").first).to_contain_text(f"{outcome.next_tokens[0][1]:.1%}")
+    expect(card.locator("p")).to_have_text(outcome.continuation.replace("\n", "↵"))
+
+
+def test_a_box_of_the_routed_diagram_is_switched_off_and_scaled_at_its_own_token(tab, live):
+    run, row = live.run, clearest_row(live.run)
+    label, example = f"C{run.examples.cluster[row] + 1}", stored_pair(run, row).example()
+    box, drawn = stored_view(run, label).boxes[-1], run.diagram(label).circuit
+    keys = [member.key for member in box.members]
+
+    def click_box(key):
+        tab.after(lambda: tab.page.locator(f".st-key-{key} .box[data-box='{box.id}']").press("Enter"))
+
+    def expected(scale, circuit):
+        return cc.intervene(live.model, example, dict.fromkeys(keys, scale), circuit)
+
+    open_loaded(tab, example=row)
+    expect(tab.page.get_by_role("heading", name="The pair is")).to_contain_text(label)
+    click_box("routed-diagram")
+    assert (tab.query["section"], tab.query["circuit"], tab.query["off"]) == ("off", label, ",".join(sorted(keys)))
+    off = expected(0, drawn)
+    assert decimal(off.before.metric) != decimal(off.after.metric)
+    expect_card(tab, "before", off.before)
+    expect_card(tab, "after", off.after)
+    assert {chip.get_attribute("data-member") for chip in tab.page.locator(".chip.off").all()} == set(keys)
+
+    tab.after(lambda: tab.page.get_by_role("slider", name="Scale").press("End"))
+    assert "off" not in tab.query and tab.query["scale"] == ",".join(f"{key}:3" for key in sorted(keys))
+    expect_card(tab, "after", expected(3, drawn).after)
+    tab.click(tab.page.get_by_text("The full model", exact=True))
+    tab.page.reload()
+    tab.settle()
+    expect_card(tab, "after", expected(3, None).after)
+    click_box("switchboard")
+    assert not {"off", "scale"} & set(tab.query) and not tab.problems()
+    expect(tab.page.locator(".outcome.after")).to_have_count(0)
 
 
 def lasso_left_of(tab, run, x):
@@ -152,7 +197,7 @@ def lasso_left_of(tab, run, x):
     tab.after(tab.page.mouse.up)
 
 
-def test_a_lasso_gives_a_circuit_and_states_its_cost_unless_prepared(tab, live):
+def test_a_lasso_gives_a_diagram_or_a_circuit_and_states_its_cost_unless_prepared(tab, live):
     run, panel = live.run, tab.page.locator(".st-key-lasso-panel")
     xs = np.sort(run.examples.x)
     widest = 15 + np.diff(xs)[15:45].argmax()
@@ -163,14 +208,18 @@ def test_a_lasso_gives_a_circuit_and_states_its_cost_unless_prepared(tab, live):
     lasso_left_of(tab, run, xs[widest : widest + 2].mean())
     assert tab.query["rows"] == view.pack_rows(rows)
     finders = np.setdiff1d(rows, run.held_out)
-    expect(panel).to_contain_text(f"{len(finders)} of these examples have no scores in the cache")
+    descended = DiagramSearch(live, Selection.of(run, rows)).train
+    expect(panel).to_contain_text(f"{len(descended)} of these examples have no scores in the cache")
     expect(panel).to_contain_text("dcd prepare live")
     tab.click(panel.get_by_role("button", name="Compute it (about"))
+    expect(tab.page.locator(".st-key-lasso-diagram .measures")).to_contain_text("The lasso")
+    assert tab.page.locator(".st-key-lasso-diagram .box").count()
+    live.prepare()
+    tab.click(panel.get_by_text("A large circuit"))
     expect(panel).to_contain_text(f"from the scores of {len(finders)} of them")
     expect(panel).to_contain_text(f"on the {len(rows) - len(finders)} held out in the lasso", ignore_case=True)
     assert traces(tab, "lasso-circuit", "nodes")[0]["x"]
 
-    live.prepare()
     members = np.flatnonzero((run.examples.cluster == 1) & (run.examples.split != "val"))
-    tab.open("live", run="live", section="lasso", rows=view.pack_rows(members))
+    tab.open("live", run="live", section="lasso", found="graph", rows=view.pack_rows(members))
     expect(panel).to_contain_text("Closest circuitC2Jaccard 1.00")

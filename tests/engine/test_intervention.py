@@ -23,6 +23,9 @@ EXAMPLE = cc.Example("Ann and Tom met. Tom saw", "Ann and Tom met. Joe saw", "An
 @pytest.fixture(scope="module", params=["gpt2", "pythia", "mistral"])
 def case(request, tmp_path_factory):
     tokenizer, original = transformers.AutoTokenizer.from_pretrained(GPT2), tiny_model(request.param)
+    for name, parameter in original.named_parameters():
+        if name.endswith("bias"):  # or a random model would say one token for ever, whatever it reads
+            parameter.data *= 0.1
     ungrouped(original).save_pretrained(folder := tmp_path_factory.mktemp("oracle"))
     return replace(cc.load_model(original, device="cpu"), tokenizer=tokenizer), Oracle(folder, tokenizer)
 

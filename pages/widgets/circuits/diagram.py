@@ -6,7 +6,7 @@ import numpy as np
 import streamlit as st
 
 from circuit_core.figures.diagram.sheet import DiagramFigure
-from circuit_core.figures.group_colours import cluster_colours, mechanism_colour
+from circuit_core.figures.group_colours import group_colour
 from circuit_core.queries.diagram.stored import (
     StoredDiagram,
     group_diagram,
@@ -14,9 +14,9 @@ from circuit_core.queries.diagram.stored import (
     stored_diagrams,
     stored_view,
 )
-from circuit_core.queries.diagram.view import DiagramView, sizes_by_edges
+from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.mechanisms import mechanisms_of
-from circuit_core.queries.quantities import counted, listed, percent
+from circuit_core.queries.quantities import listed, percent
 from circuit_core.reports.circuit_tables import diagram_edge_table, diagram_size_table
 from circuit_core.reports.csv_tables import to_csv
 from circuit_core.reports.published_tables import Comparison, against_published
@@ -25,6 +25,7 @@ from circuit_core.store.notes import read_notes
 from circuit_core.store.run import Run
 from pages.widgets.circuits.node import full_attention
 from pages.widgets.circuits.picker import optional, selected_node
+from pages.widgets.diagram.sizes import pick_diagram_size
 from pages.widgets.diagram.widget import PARAMETERS, Side, show_diagram
 from pages.widgets.shell import panels, view
 from pages.widgets.shell.exports import download
@@ -71,20 +72,8 @@ def _pick_example(run: Run, shown: DiagramView) -> int:
     return view.field(st.selectbox, "Example", "example", row, options=offered, format_func=names.get, width="stretch")
 
 
-def _pick_size(shown: DiagramView) -> int:
-    result = shown.group.diagram.result
-    places = sizes_by_edges(result)
-
-    def name(edges: int) -> str:
-        kept = result.sizes[places[edges]].faithfulness
-        return counted(edges, "edge") + ("" if kept is None else f", {percent(kept)}")
-
-    looks = {"format_func": name, "width": 230}
-    return places[view.control(st.select_slider, "Size", "drawn", list(places), shown.measured.edges, **looks)]
-
-
 def _side(run: Run, one: StoredDiagram, shown: DiagramView, known: Comparison | None) -> Side:
-    colour = mechanism_colour(one.number) if one.method == MECHANISMS else cluster_colours(run)[one.number]
+    colour = group_colour(run, one.method, one.number)
     aside = ""
     if known:
         aside = f"{known.title}: precision {percent(known.own.precision)}, recall {percent(known.own.recall)}."
@@ -123,7 +112,7 @@ def diagram(run: Run) -> None:
     with controls().container(horizontal=True, vertical_alignment="bottom", gap="small"):
         chosen = _pick_diagrams(run)
         first, *others = (stored_view(run, one.label) for one in chosen)
-        row, at = _pick_example(run, first), _pick_size(first)
+        row, at = _pick_example(run, first), pick_diagram_size(first)
     views = [replace(first, at=at, row=row), *(replace(one, at=at) if view.get("drawn") else one for one in others)]
     known = [against_published(run, one.method, one.number, own.at) for one, own in zip(chosen, views, strict=True)]
     sides = [_side(run, *each) for each in zip(chosen, views, known, strict=True)]

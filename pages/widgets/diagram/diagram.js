@@ -128,7 +128,7 @@ class Diagram {
     if (!part && !this.selected) return;
     const open = target.matches(".more") ? part.box : this.state.open;
     this.change({ ...NOTHING, ...chosen, side: part?.side ? "2" : "", open, step: "" });
-    if (this.data.eager) this.send(true);
+    if (this.data.eager) this.send(!target.matches(".more")); // to see more of a box is not to pick it
   }
 
   toggleOpen() {
@@ -180,7 +180,7 @@ class Diagram {
   }
 
   show() {
-    const { pictures, zoom, scales, sides } = this.data;
+    const { pictures, zoom, scales } = this.data;
     const open = Object.hasOwn(pictures, this.state.open) ? this.state.open : "";
     if (open !== this.opened) {
       this.svgs = pictures[open].map((picture) => svgOf(picture, zoom));
@@ -189,9 +189,9 @@ class Diagram {
       this.drag = this.hovered = null;
       this.tooltip.hidden = true;
     }
-    this.svgs.forEach((svg, at) => {
+    this.svgs.forEach((svg) => {
       for (const chip of svg.querySelectorAll(".chip")) {
-        const scale = scales[sides[at].members[chip.dataset.member].node] ?? 1;
+        const scale = scales[chip.dataset.member] ?? 1;
         chip.classList.toggle("off", scale === 0);
         chip.classList.toggle("scaled", scale !== 0 && scale !== 1);
       }

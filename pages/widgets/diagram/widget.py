@@ -41,21 +41,10 @@ class Side:
     aside: str = ""  # a further sentence under its story
 
 
-@dataclass(frozen=True)
-class Picked:
-    """A selected box or head."""
-
-    title: str
-    nodes: tuple[str, ...]  # such as ("a9.h6", "a9.h9")
-
-
-def picked(shown: DiagramView) -> Picked | None:
-    """What the URL selects in this diagram."""
-    for box in shown.boxes:
-        if box.id == view.get("box"):
-            return Picked(box.title, tuple(member.node for member in box.members))
-    members = (member for box in shown.boxes for member in box.members if member.node == view.get("node"))
-    return next((Picked(member.label, (member.node,)) for member in members), None)
+def _picked(shown: DiagramView) -> list[str]:
+    """The members that the URL selects in this diagram, by key, such as "a9.h9@last"."""
+    chosen = f"{view.get('node')}@{view.get('token')}"
+    return [one.key for box in shown.boxes for one in box.members if box.id == view.get("box") or one.key == chosen]
 
 
 def _edited(arrangement: Arrangement, edit: Mapping[str, Any]) -> Arrangement:
@@ -74,13 +63,14 @@ def show_diagram(
     *,
     key: str = "diagram",
     scales: Mapping[str, float] | None = None,
-    on_pick: Callable[[Picked | None], None] | None = None,
+    on_pick: Callable[[list[str]], None] | None = None,
     story: bool = True,
 ) -> None:
     """`width` and `height` are the pixels for the pictures; a line of measures and a strip of 50 come on top of that.
 
-    With `on_pick`, each click on a box or head reruns the page at once, after that callback. `scales` marks nodes, by
-    name, as switched off (0) or scaled, and costs no redrawing. Tests find the widget as `.st-key-KEY`.
+    With `on_pick`, each click on a box or head reruns the page at once, after that callback has had the keys of its
+    members. `scales` marks members, by key, as switched off (0) or scaled, and costs no redrawing. Tests find the
+    widget as `.st-key-KEY`.
     """
 
     def receive() -> None:
@@ -92,7 +82,7 @@ def show_diagram(
             with editing_notes(run) as notes:
                 notes.diagrams[edit["of"]] = _edited(notes.diagrams.get(edit["of"], Arrangement()), edit)
         if on_pick and message["picked"]:
-            on_pick(picked(sides[-1 if view.get("side") == "2" else 0].view))
+            on_pick(_picked(sides[-1 if view.get("side") == "2" else 0].view))
 
     zoom = max(1, min(width / len(sides) / _COMFORTABLE[0], height / _COMFORTABLE[1]))
     drawn = scenes(tuple(side.view for side in sides), int(width / zoom), int(height / zoom), is_dark())

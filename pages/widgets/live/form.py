@@ -10,6 +10,7 @@ import streamlit as st
 
 from circuit_core.data.examples import Example
 from circuit_core.data.readers import read_dataset
+from circuit_core.queries.diagram.stored import stored_diagrams, stored_view
 from circuit_core.queries.examples import showcase
 from circuit_core.schema.pair import Metric
 from circuit_core.store.cache import digest
@@ -52,7 +53,9 @@ def stored_pair(run: Run, row: int) -> Typed:
 
 
 def _typical(run: Run) -> int:
-    """The row to start from: of the selected cluster, or of a dataset and with its median gap."""
+    """The row to start from: the selected diagram's clearest, a cluster's typical one, or a dataset's median one."""
+    if diagrams := stored_diagrams(run):
+        return stored_view(run, view.choice("cluster", list(diagrams))).row
     row, examples = showcase(run, view.cluster(run) or 0), run.examples
     if run.config.kind == "dcd":
         return row

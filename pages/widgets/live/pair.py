@@ -15,6 +15,9 @@ from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.schema.attribution import METHODS
 from circuit_core.schema.errors import DataError
 from circuit_core.store.run import Run
+from pages.widgets.diagram.widget import show_diagram
+from pages.widgets.live.changes import start_with
+from pages.widgets.live.diagrams import over_the_pair, routed_diagram, routing_words, side_of
 from pages.widgets.live.form import METRICS, Typed, pair_form, typed_pair
 from pages.widgets.live.work import agreed_or_stop, live_if_asked, remembered
 from pages.widgets.shell import panels, text, view
@@ -91,13 +94,29 @@ def _take_example(point: Point) -> None:
         view.update(example=point["customdata"], cluster=None, **typed)
 
 
+def _diagram(run: Run, live: "LiveRun", typed: Typed, trial: "Trial") -> None:
+    if not (one := routed_diagram(run, trial)):
+        return
+
+    def clicked(members: list[str]) -> None:
+        if members:
+            start_with(one.label, members)
+
+    words = routing_words(run, trial)
+    title = f"The pair is {words}" if words else f"The pair under the diagram of {one.label}"
+    panels.heading(title, "The group's diagram, over this pair's tokens. Click a box or a head to switch it off.")
+    (width, height), side = window_size(), side_of(run, one, over_the_pair(run, live, typed, one))
+    show_diagram(run, [side], width, max(420, height - 280), key="routed-diagram", on_pick=clicked, story=False)
+
+
 def pair_section(run: Run) -> None:
     typed = typed_pair(run)
     pair_form(run, typed)
     if not (live := live_if_asked(run)):
-        hint = "Click a point to start from that example. " * (run.config.kind == "dcd")
+        has_map = run.config.kind == "dcd"
+        hint = "Click a point to start from that example. " if has_map else ""
         text.plain(f"{hint}The model loads when you first try a pair, and then stays loaded.", "muted")
-        if hint:
+        if has_map:
             chart(cluster_map(run), "waiting-map", on_click=_take_example, fill=True, alt="A map of the examples")
         return
     trial = trial_of(run, live, typed)
@@ -119,12 +138,13 @@ def pair_section(run: Run) -> None:
     else:
         _bars(run, trial)
     if not presenting():
+        _diagram(run, live, typed, trial)
         panels.heading("Its own circuit", "Found from this pair alone. Click a node or an edge to switch it off.")
         panels.token_pairs(trial.tokens, trial.corrupted_tokens, [""] * len(trial.tokens))
         width, height = window_size()
         chart(
             circuit_figure(run.graph, trial.scores, trial.circuit, Look(width=width, height=max(420, height - 400))),
             "own-circuit",
-            on_click=lambda point: view.update(section="off", circuit="own", off=point["customdata"][0]),
+            on_click=lambda point: start_with("own", point["customdata"][:1]),
             alt="The pair's own circuit",
         )

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 UNASKED_SECONDS = 15  # work that takes longer states its cost first
-_ASKED, _AGREED = "live-asked", "live-agreed"
+_ASKED = "live-asked"
+_agreed: set[object] = set()  # for every tab: work that was agreed to is in the cache, and a reload need not ask again
 
 
 def ask(run: Run) -> None:
@@ -51,10 +52,10 @@ def live_or_stop(run: Run, action: str) -> "LiveRun":
 
 def agreed_or_stop(run: Run, what: object, reason: str, seconds: float) -> None:
     """States the cost of the work `what`, and stops the page until the user agrees to it."""
-    agreed, key = st.session_state.setdefault(_AGREED, set()), (run_key(run), what)
-    if key not in agreed and not presenting():
+    key = run_key(run), what
+    if key not in _agreed and not presenting():
         st.info(text.literal(reason), icon=":material/schedule:")
-        st.button(f"Compute it (about {duration(seconds)})", type="primary", on_click=agreed.add, args=(key,))
+        st.button(f"Compute it (about {duration(seconds)})", type="primary", on_click=_agreed.add, args=(key,))
         st.stop()
 
 
