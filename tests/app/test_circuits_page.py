@@ -51,12 +51,13 @@ def assert_legible(tab):
 
 
 def test_a_node_opens_its_edges_its_attention_and_its_example(tab, run):
-    tab.open("circuits", run=DCD, cluster="C2")
+    tab.open("circuits", run=DCD, cluster="C2", section="graph")
     circuit, graph = run.circuit(1), run.graph
     own = run.results.methods[run.main_method].own[1][run.results.sizes.index(run.results.size)]
     expect(facts(tab)).to_contain_text(f"With all {len(circuit):,} edges")
     expect(facts(tab)).to_contain_text(f"faithfulness is {percent(own)}")
-    expect(tab.plot("circuit")).to_contain_text(f"{len(points(tab, trace='edges'))} of {len(circuit):,} edges drawn")
+    drawn = f"A fragment, not measured alone: {len(points(tab, trace='edges'))} of {len(circuit):,} edges drawn"
+    expect(tab.plot("circuit")).to_contain_text(drawn)
 
     assert_legible(tab)
     before = points(tab)
@@ -94,6 +95,10 @@ def test_an_overlap_cell_compares_two_circuits_whose_nodes_keep_their_places(tab
     tab.click(tab.page.get_by_text("Second", exact=True))
     assert points(tab) == both
     assert set(points(tab, trace="edges")) <= set(run.circuit(2).edge_names)
+    tab.click_chart("circuit", *both["logits"])
+    into = [edge for edge in run.circuit(2).edge_names if edge.endswith("logits")]
+    expect(tab.page.locator(".st-key-node-panel")).to_contain_text("In C3")
+    expect(tab.plot("node-edges")).to_contain_text(f"{len(into)} inputs")
     tab.click(tab.page.get_by_text("Why two?"))
     expect(tab.plot("roles")).to_contain_text("C3 +")
     assert not tab.problems()
@@ -103,7 +108,7 @@ def test_an_overlap_cell_compares_two_circuits_whose_nodes_keep_their_places(tab
 def test_labels_never_overlap(tab, run, size):
     tab.page.set_viewport_size({"width": size[0], "height": size[1]})
     for query in ({"edges": 200, "labels": "classes"}, {"versus": f"{run.main_method}:1", "node": "logits"}):
-        tab.open("circuits", **query)
+        tab.open("circuits", section="graph", **query)
         assert_legible(tab)
 
 
