@@ -1,4 +1,4 @@
-"""Times the app in Chromium: `python -m benchmarks.app_speed [demo] [10000] [llama] [cold]`.
+"""Times the app in Chromium: `python -m benchmarks.app_speed [demo] [10000] [llama] [diagram] [cold]`.
 
 A time runs from the mouse button's release until the script has finished and every chart is painted.
 """
@@ -14,6 +14,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.app_driver import Tab, launch, serve
 from benchmarks.synthetic_run import LLAMA_8B, synthetic_run
+from circuit_core.queries.diagram.stored import stored_view
 from circuit_core.store.library import open_named
 from circuit_core.store.paths import BUNDLE, HOME_VARIABLE
 from circuit_core.store.run import Run
@@ -26,6 +27,11 @@ RUNS = {
     "10000": lambda: synthetic_run("ten-thousand", 10_000),
     "llama": lambda: synthetic_run("llama-shaped", graph=LLAMA_8B),
 }
+_ANSWERED = """(part, kind) => new Promise((done) => {
+  const start = performance.now();
+  part.dispatchEvent(new MouseEvent(kind, { bubbles: true }));
+  requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+})"""
 TRIVIAL_APP = """
 import plotly.graph_objects as go
 import streamlit as st
@@ -52,6 +58,20 @@ def time_browsing(browser: Browser, store: Path, run: Run) -> None:
             raise RuntimeError(problems)
 
 
+def time_diagram(browser: Browser, store: Path, run: Run) -> None:
+    """At its largest size, from the browser's event until the next frame has been painted."""
+    largest = max(size.edges for size in stored_view(run).group.diagram.result.sizes)
+    print(f"the diagram of {run.name}, with {largest} edges")
+    with serve(store) as address, browser.new_page(viewport=WINDOW) as page:
+        Tab(page, address).open("circuits", run=run.name, drawn=largest)
+        times: dict[str, list[float]] = {"pointing": [], "selecting": [], "opening or closing": []}
+        for place in list(range(page.locator(".diagram .box").count())) * ROUNDS:
+            for seconds, kind in zip(times.values(), ("pointermove", "click", "dblclick"), strict=True):
+                seconds.append(page.locator(".diagram .box").nth(place).evaluate(_ANSWERED, kind) / 1000)
+        for what, seconds in times.items():
+            report(what, seconds)
+
+
 def first_chart(browser: Browser, store: Path, script: Path) -> float:
     """Seconds from starting the server until a browser with an empty cache shows a chart's points."""
     with browser.new_page(viewport=WINDOW) as page:
@@ -73,9 +93,11 @@ def time_cold_start(browser: Browser, store: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, launch(playwright) as browser:
         os.environ[HOME_VARIABLE] = folder
-        for case in sys.argv[1:] or [*RUNS, "cold"]:
+        for case in sys.argv[1:] or [*RUNS, "diagram", "cold"]:
             if case == "cold":
                 time_cold_start(browser, Path(folder))
+            elif case == "diagram":
+                time_diagram(browser, Path(folder), RUNS["demo"]())
             else:
                 time_browsing(browser, Path(folder), RUNS[case]())
 

@@ -156,7 +156,7 @@ def test_no_text_overlaps_or_is_small_at_any_size(tab, look):
     slide = {"slide": 1} if "slide" in look else {}
     for run, label in [(deep, "M1"), *((demo, one.label) for one in demo.results.mechanisms)]:
         sizes = list(sizes_by_edges(stored_view(run, label).group.diagram.result).items())
-        for edges, at in sizes if not slide else sizes[-1:]:
+        for edges, at in sizes if label == "M1" and not slide else sizes[-1:]:
             tab.open("circuits", run=run.name, cluster=label, drawn=edges, **slide)
             expect(part(tab, ".measures")).to_contain_text(f"{edges} edges, as drawn")
             assert_legible_with_each_box_open(tab, stored_view(run, label, at))

@@ -45,6 +45,7 @@ class Diagram {
     on(this.sides, "keydown", (event) => event.key === "Enter" && this.pick(event.target));
     on(root, "pointerleave", () => this.leave());
     on(root, "focusout", (event) => root.contains(event.relatedTarget) || root.matches(":hover") || this.leave());
+    on(window, "popstate", () => this.followUrl());
     on(window, "keydown", (event) => this.key(event), true);
   }
 
@@ -52,12 +53,27 @@ class Diagram {
 
   receive(data, tell) {
     const drawn = JSON.stringify([data.pictures, data.sides, data.zoom, data.story]);
+    const sameView = data.view === this.data?.view; // a selection must not follow the user to the next slide
     Object.assign(this, { data, tell });
+    if (!sameView) this.forget();
     this.edits = this.edits.filter((edit) => edit.number > data.received);
     if (this.unsent || data.received < this.sent) this.writeUrl();
     else this.state = data.selection;
     if (drawn !== this.drawn) this.build();
     this.drawn = drawn;
+    this.show();
+  }
+
+  forget() {
+    this.unsent = false;
+    this.sent = 0;
+  }
+
+  // After Back or Forward, Python may have nothing new to say.
+  followUrl() {
+    const query = new URLSearchParams(location.search);
+    this.forget();
+    this.state = Object.fromEntries(Object.keys(this.state).map((name) => [name, query.get(name) ?? ""]));
     this.show();
   }
 
@@ -78,7 +94,7 @@ class Diagram {
   }
 
   send(picked = false) {
-    this.sent = Math.max(Date.now(), this.sent + 1);
+    this.sent = Math.max(Date.now(), this.sent + 1, this.data.received + 1);
     this.unsent = false;
     for (const edit of this.edits) edit.number ??= this.sent;
     this.tell("message", { number: this.sent, selection: this.state, edits: this.edits, picked });
@@ -278,8 +294,7 @@ class Diagram {
         !this.opened && sides.length === 1 && steps.length > 0 && button("Step through", () => this.stepTo(1)),
       ];
     }
-    const old = this.tools.querySelector("input");
-    old?.onchange();
+    this.tools.querySelector("input")?.onchange();
     this.words.replaceChildren(...words);
     this.tools.replaceChildren(...tools.filter(Boolean));
   }

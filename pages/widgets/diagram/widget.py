@@ -91,6 +91,7 @@ def show_diagram(
         "sides": [own | look for own, look in zip(drawn["sides"], looks, strict=True)],
         "zoom": zoom,
         "selection": {name: view.get(name) for name in PARAMETERS},
+        "view": repr([item for item in st.query_params.items() if item[0] not in (*PARAMETERS, "run")]),
         "received": st.session_state.get(f"{key}-received", 0),
         "scales": dict(scales or {}),
         "eager": on_pick is not None,
