@@ -6,12 +6,13 @@ import pandas as pd
 from circuit_core.graph.circuit import by_strength
 from circuit_core.graph.placed import ROLES
 from circuit_core.queries.circuits import NamedCircuit, measures
-from circuit_core.queries.diagram.view import DiagramView, sizes_by_edges
+from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.diagram.wiring import strongest_first
 from circuit_core.queries.methods import REFINED
 from circuit_core.queries.quantities import decimal, percent, size_label
 from circuit_core.reports import withheld
 from circuit_core.schema.results import Cluster
+from circuit_core.store.diagrams import sizes_by_edges
 from circuit_core.store.run import Run
 
 

@@ -65,3 +65,9 @@ class Diagram:
             patched=arrays["patched"],
             records=HeadRecords(**run.arrays_under(f"diagrams/{method}/{number}/records")),
         )
+
+
+def sizes_by_edges(result: DiagramResult) -> dict[int, int]:
+    """By count of edges, from the smallest: the place in `result.sizes`. The opening size wins a tie."""
+    places = {size.edges: at for at, size in enumerate(result.sizes)}
+    return dict(sorted((places | {result.sizes[result.opening].edges: result.opening}).items()))

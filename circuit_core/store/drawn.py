@@ -8,7 +8,7 @@ from circuit_core.graph.placed import PlacedCircuit
 from circuit_core.schema.diagrams import DiagramSize
 from circuit_core.schema.errors import UserError
 from circuit_core.schema.mechanisms import MECHANISMS
-from circuit_core.store.diagrams import Diagram
+from circuit_core.store.diagrams import Diagram, sizes_by_edges
 from circuit_core.store.run import Run
 
 
@@ -46,7 +46,7 @@ class DrawnCircuit:
                 f"and the numbers 0 to {len(numbered) - 1}."
             )
         diagram = Diagram.of(run, *found[label])
-        sizes = {diagram.result.sizes[at].edges: at for at in (*range(len(diagram.circuits)), diagram.result.opening)}
+        sizes = sizes_by_edges(diagram.result)
         if edges is not None and edges not in sizes:
             raise UserError(f"The diagram {label} has {', '.join(map(str, sizes))} edges, not {edges}.")
         at = diagram.result.opening if edges is None else sizes[edges]

@@ -8,8 +8,8 @@ from made_up_diagrams import DEEP, ioi, made_up_examples, made_up_run, tangled
 from playwright.sync_api import expect
 
 from circuit_core.queries.diagram.stored import stored_view
-from circuit_core.queries.diagram.view import sizes_by_edges
 from circuit_core.store import views
+from circuit_core.store.diagrams import sizes_by_edges
 from circuit_core.store.library import open_named
 from circuit_core.store.notes import Arrangement, read_notes
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from circuit_core.figures.diagram.sheet import DiagramFigure
 from circuit_core.queries.diagram.stored import stored_view
-from circuit_core.queries.diagram.view import DiagramView, sizes_by_edges
+from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.schema.errors import UserError
+from circuit_core.store.diagrams import sizes_by_edges
 from circuit_core.store.run import Run
 
 

@@ -12,7 +12,7 @@ from circuit_core.queries.diagram.group import GroupDiagram
 from circuit_core.queries.diagram.story import Step, on_values, steps_of
 from circuit_core.queries.diagram.wiring import Link, Member, links_of
 from circuit_core.queries.quantities import counted, decimal, listed, percent
-from circuit_core.schema.diagrams import DiagramResult, DiagramSize
+from circuit_core.schema.diagrams import DiagramSize
 from circuit_core.schema.errors import UserError
 from circuit_core.store.notes import Arrangement
 
@@ -156,12 +156,6 @@ class DiagramView:
     def lacks(self, role: int) -> bool:
         """Whether the diagram works at this role, and the example has no such token."""
         return bool(self.prompt.positions[role] < 0 and role in self.placed.roles)
-
-
-def sizes_by_edges(result: DiagramResult) -> dict[int, int]:
-    """By count of edges, from the smallest: the place in `result.sizes`. The opening size wins a tie."""
-    places = {size.edges: at for at, size in enumerate(result.sizes)}
-    return dict(sorted((places | {result.sizes[result.opening].edges: result.opening}).items()))
 
 
 def view_of(

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from circuit_core.queries.diagram.view import DiagramView, sizes_by_edges
+from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.quantities import counted, percent
+from circuit_core.store.diagrams import sizes_by_edges
 from pages.widgets.shell import view
 
 
