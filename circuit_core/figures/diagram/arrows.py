@@ -81,7 +81,7 @@ def arrows_of(layout: Layout, with_story: bool) -> Arrows:
 
     router, bundles = Router(layout.width, layout.height, obstacles), []
     gazes = [
-        Gaze(box, position, router.route(layout.token_at(position), rects[box], 7, from_top=True, taut=with_story))
+        Gaze(box, position, router.gaze(layout.token_at(position), rects[box], 7))
         for box, position in layout.gazes.items()
     ]
     story = story_in_corner(layout, np.array([points_on(gaze.curve) for gaze in gazes])) if with_story else []

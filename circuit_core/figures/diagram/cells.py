@@ -9,7 +9,7 @@ from circuit_core.queries.diagram.boxes import Box
 from circuit_core.queries.diagram.wiring import Member
 
 TITLE_LINE, TOP, BADGE = 18, 5, 23
-_SIDE, _BOTTOM, _CHIP, _BETWEEN = 9, 6, 20, 3
+_SIDE, _BOTTOM, _CHIP, _BETWEEN = 9, 5, 20, 3
 _OPEN_CHIP, _OPEN_ACROSS, _OPEN_DOWN = 24, 18, 20  # an open box leaves room for edges among its members
 
 

@@ -11,7 +11,15 @@ _T = np.linspace(0.02, 0.98, 33, dtype=np.float32)
 _BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 # Each shape's two handles as shares of the way ahead, how far it bulges where there is none, and what it costs.
 _LEAVING, _ARRIVING, _BULGES, _SHAPE_COSTS = np.array(
-    [(0.5, 0.5, 1, 0), (0.5, 0.5, 2, 6), (0.5, 0.5, 3.6, 16), (0.15, 0.7, 1, 60), (0.25, 0.45, 1, 80)], dtype=np.float32
+    [
+        (0.5, 0.5, 1, 0),
+        (0.5, 0.5, 2, 6),
+        (0.5, 0.5, 3.6, 16),
+        (0.15, 0.7, 1, 60),
+        (0.25, 0.45, 1, 80),
+        (0.8, 0.7, 1, 500),
+    ],
+    dtype=np.float32,
 ).T
 # What a pixel of a curve costs, where a pixel in the open costs 1.
 _THROUGH_BOX, _NEAR_BOX, _ALONG_CURVE = 26, 1.2, 1.6
@@ -71,20 +79,21 @@ class Router:
         row, column = (y / _GRAIN + 1).astype(np.int32), (x / _GRAIN + 1).astype(np.int32)
         return np.clip(row, 1, rows - 2) * columns + np.clip(column, 1, columns - 2)
 
-    def route(
-        self, source: Rect, target: Rect, tip: float, from_top: bool = False, taut: bool = False
-    ) -> list[complex]:
-        """A cubic curve's four points, and the point on the target. It ends `tip` short, for an arrowhead.
-
-        A `taut` one is as short as it can be, however its ends bend.
-        """
+    def route(self, source: Rect, target: Rect, tip: float, from_token: bool) -> list[complex]:
+        """A cubic curve's four points, and the point on the target. It ends `tip` short, for an arrowhead."""
         toward = DOWN if target.y >= source.bottom else UP
-        level = target.y < source.bottom and source.y < target.bottom
-        leaving = [UP] if from_top else [toward, LEFT, RIGHT, *([DOWN] if level else [])]
-        starts, ends = (
-            _ports(source, target, leaving),
-            _ports(target, source, [-toward, LEFT, RIGHT, *([UP] if level else [])]),
-        )
+        leaving, entering = [toward, LEFT, RIGHT], [-toward, LEFT, RIGHT]
+        if target.y < source.bottom and source.y < target.bottom:  # in one row, a curve may arch over or under it
+            leaving, entering = [*leaving, DOWN], [*entering, UP]
+        starts = _ports(source, target, [UP] if from_token else leaving)
+        return self._best(starts, _ports(target, source, entering), tip, _SHAPE_COSTS)
+
+    def gaze(self, token: Rect, box: Rect, tip: float) -> list[complex]:
+        """Like `route`, as an arc that comes into the box's side and is as flat as it can be."""
+        side = LEFT if token.centre[0] < box.x else DOWN
+        return self._best(_ports(token, box, [UP]), _ports(box, token, [side]), tip, _SHAPE_COSTS / 10)
+
+    def _best(self, starts: np.ndarray, ends: np.ndarray, tip: float, shape_costs: np.ndarray) -> list[complex]:
         for ports in (starts, ends):
             ports[2] += self._ports.flat[self._cells(ports[0].real, ports[0].imag)]
         (start, out, leave), (point, back, enter) = starts[:, :, None, None], ends[:, None, :, None]
@@ -96,7 +105,7 @@ class Router:
         controls = np.stack(np.broadcast_arrays(start, *handles, end), axis=-1).reshape(-1, 4)
         bends = (out == -back) & (np.abs((way * out.conj()).imag) > 1)  # like an S
         backward = np.where(ahead < 0, 45 - ahead / 2, 0) + np.where(behind < 0, 45 - behind / 2, 0)
-        fixed = (leave + enter).real + backward + np.where(bends, 25, 0) + _SHAPE_COSTS * (0.1 if taut else 1)
+        fixed = (leave + enter).real + backward + np.where(bends, 25, 0) + shape_costs
         cells = self._cells(
             np.ascontiguousarray(controls.real) @ _BEZIER, np.ascontiguousarray(controls.imag) @ _BEZIER
         )

@@ -15,20 +15,13 @@ from circuit_core.graph.placed import LAST
 from circuit_core.queries.diagram.view import DiagramView
 from circuit_core.queries.diagram.wiring import strength
 
-MARGIN, LOGITS_HEIGHT, FUNNEL, TOKEN_HEIGHT, LABELS = 3, 26, 32, 26, 21  # from the top down, around the rows
+MARGIN, LOGITS_HEIGHT, FUNNEL, TOKEN_HEIGHT, LABELS = 3, 26, 26, 26, 21  # from the top down, around the rows
 LANE_PADDING = 9
-LEAST_RISE, _EASY_RISE = 22, 36  # between rows
+LEAST_RISE, _EASY_RISE = 18, 34  # between rows
 _FIXED_HEIGHT = MARGIN + LOGITS_HEIGHT + FUNNEL + TOKEN_HEIGHT + LABELS
 _MOST_ELBOW_ROOM = 110  # for a lane, beyond what its boxes need
-_SHAPES = (
-    (215, 2),
-    (175, 2),
-    (215, 1),
-    (175, 1),
-    (125, 2),
-    (125, 1),
-    (100, 2),
-)  # a box's inner width, and lines of chips
+# A box's inner width and its lines of chips, in the order that they are tried.
+_SHAPES = (215, 2), (175, 2), (215, 1), (175, 1), (125, 2), (125, 1), (100, 2), (100, 1)
 _SHAPES_BESIDE_OPEN = (215, 2), (175, 1), (125, 1), (175, 0), (100, 0)
 Rows = list[list[str]]  # of box ids, from the bottom
 
@@ -169,6 +162,9 @@ class Plan:
                     * (1 if frame.roles[a] == frame.roles[b] else 0.3)
                     for a, b in product(rows[at], rows[at + 1])
                 )
+                # A line of attention comes from the left, so only one box of a lane's row can have a clear one.
+                gazing = [frame.roles[key] for key in joined[at] if any(key in gazes for gazes in frame.gazes)]
+                flow += 0.08 * (len(gazing) - len(set(gazing)))
                 choices.append((flow + 0.2 * (wide - now) / width, at, joined))
         for cost, _, joined in sorted(choices):
             keeps_words = self._width(joined, with_words=True) <= max(width, self._width(rows, with_words=True))

@@ -102,7 +102,7 @@ def _node(run: Run, one: StoredDiagram, node: str) -> None:
 
 def _files(one: StoredDiagram, views: list[DiagramView]) -> None:
     stem, figure = f"diagram-{one.file_stem}", DiagramFigure(tuple(views), opened=view.get("open"))
-    with controls("files"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         download("SVG for a paper", f"{stem}.svg", lambda: figure.svg().encode())
         download("Its edges as CSV", f"{stem}.csv", lambda: to_csv(diagram_edge_table(views[0])))
         view.link("example", "Open this example", ":material/match_word:", example=views[0].row)

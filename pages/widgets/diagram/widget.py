@@ -22,6 +22,7 @@ from pages.widgets.shell.window import is_dark
 
 PARAMETERS = ("box", "node", "token", "side", "open", "step")
 _COMFORTABLE = 1080, 500  # a picture with more room than this is enlarged
+_AROUND = 80  # pixels of measures and strip, which are enlarged with it
 _FILES = Path(__file__).parent
 _component = st.components.v2.component(
     "diagram",
@@ -84,8 +85,10 @@ def show_diagram(
         if on_pick and message["picked"]:
             on_pick(_picked(sides[-1 if view.get("side") == "2" else 0].view))
 
-    zoom = max(1, min(width / len(sides) / _COMFORTABLE[0], height / _COMFORTABLE[1]))
-    drawn = scenes(tuple(side.view for side in sides), int(width / zoom), int(height / zoom), is_dark())
+    wide = _COMFORTABLE[0] if len(sides) == 1 else 1.4 * _COMFORTABLE[0]
+    zoom = max(1, min(width / wide, (height + _AROUND) / (_COMFORTABLE[1] + _AROUND)))
+    room = int(width / zoom), int((height + _AROUND) / zoom - _AROUND)
+    drawn = scenes(tuple(side.view for side in sides), *room, is_dark())
     looks = [{"colour": side.colour, "savedAs": side.saved_as, "aside": side.aside} for side in sides]
     data = drawn | {
         "sides": [own | look for own, look in zip(drawn["sides"], looks, strict=True)],
