@@ -44,6 +44,8 @@ def test_map_to_cluster_to_circuit_to_node_to_example(tab, run):
 
     tab.click(tab.page.get_by_role("link", name="Open its circuit"))
     assert (tab.path, tab.query["cluster"]) == ("circuits", cluster.label)
+    if run.results.diagrams:  # the page opens on the diagram
+        tab.click(tab.page.locator(".st-key-view-section").get_by_text("Graph", exact=True))
     node, x, y = tab.plot("circuit").evaluate(
         """(plot) => plot._fullData.flatMap((trace) => [...(trace.customdata ?? [])].map(
              (name, i) => [String(name), trace.x[i], trace.y[i]])).find(([name]) => /^a\\d+\\.h\\d+$/.test(name))"""
@@ -149,7 +151,7 @@ def test_each_page_opens_first_on_a_server_that_has_just_started(path, new_tab, 
         assert tab.path == path
         assert not tab.problems()
         expect(tab.page.locator(".st-key-navigation")).to_be_visible()
-        expect(tab.page.locator(".js-plotly-plot" if path in PAGES else "header.page").first).to_be_visible()
+        expect(tab.page.locator(".js-plotly-plot, .diagram" if path in PAGES else "header.page").first).to_be_visible()
 
 
 def test_a_preview_is_evaluated_as_a_job(new_tab, tmp_path, monkeypatch):
