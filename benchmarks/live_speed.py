@@ -55,8 +55,8 @@ def time_diagram(tab: Tab) -> None:
         if place == "full model":
             tab.click(tab.page.get_by_role("button", name="Undo all"))
             tab.click(tab.page.get_by_text("The full model", exact=True))
-        report_changes(tab, f"box off in the {place}", [partial(box.press, "Enter") for box in boxes])
-        report_changes(tab, f"box scaled in the {place}", [partial(slider.press, key) for key in ("End", "Home")])
+        report_changes(tab, f"off in the {place}", [partial(box.press, "Enter") for box in boxes])
+        report_changes(tab, f"scaled in the {place}", [partial(slider.press, key) for key in ("End", "Home")])
 
 
 def time_graph(tab: Tab) -> None:

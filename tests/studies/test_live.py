@@ -13,6 +13,7 @@ import circuit_core as cc
 from circuit_core.data.encode import encode
 from circuit_core.data.examples import Example
 from circuit_core.engine.evaluation import evaluate_pairs
+from circuit_core.figures.diagram.sheet import DiagramFigure
 from circuit_core.graph.circuit import Circuit
 from circuit_core.queries.diagram.stored import stored_view
 from circuit_core.queries.diagram.unstored import LassoView, NewPairView, group_of_lasso, group_of_one
@@ -145,11 +146,20 @@ def test_a_lassos_diagram_is_measured_as_drawn_on_what_it_says(gaps, held_out):
     assert search.selection.is_held_out == fair and search.seconds() > 0
     assert set(diagram.held_out) == set(run.held_out[:held_out] if fair else rows)
     assert set(search.train) == set(rows[:12] if fair else rows)
-    shown = LassoView(group_of_lasso(diagram, run.examples), "Lasso", 0, rows[0], is_held_out=fair, has_validation=fair)
+    group = group_of_lasso(diagram, run.examples.drop(columns="top1"))  # as in format 1
+    shown = LassoView(group, "Lasso", 0, group.clearest_row, is_held_out=fair, has_validation=fair)
     assert ("on 9 held-out examples" if fair else f"{len(rows)} examples that it was found on") in shown.measures
     again = evaluate_pairs(gaps.model, gaps.examples.pairs_at(diagram.held_out), [shown.placed])
     kept = (again.patched[0] - again.corrupted).sum() / (again.clean - again.corrupted).sum()
     assert shown.measured.faithfulness == pytest.approx(kept, abs=1e-3)
+
+
+def test_a_lasso_of_one_example_is_drawn_without_a_faithfulness(gaps):
+    row = gaps.examples.rows("train")[0]
+    group = group_of_lasso(DiagramSearch(gaps, Selection.of(gaps.run, np.array([row]))).diagram(), gaps.run.examples)
+    shown = LassoView(group, "Lasso", group.diagram.result.opening, row, is_held_out=False, has_validation=False)
+    assert shown.measured.faithfulness is None and shown.measured.withheld in shown.measures
+    assert "held-out" not in DiagramFigure((shown,)).svg()
 
 
 def test_a_lasso_around_a_cluster_gives_its_circuit_with_or_without_the_cache(gaps):

@@ -199,12 +199,12 @@ def intervene_section(run: Run) -> None:
         cards = _cards(run, live, trial, scales, circuit, board_id)
     with left:
         width, height = window_size()
-        board.draw(scales, round(_BESIDE_OUTCOMES * width) - 12, max(500, height - 215))
+        board.draw(scales, round(_BESIDE_OUTCOMES * width) - 12, max(500, height - (240 if presenting() else 215)))
+        if presenting() and scales:
+            text.plain("Changed: " + ", ".join(changes.describe(name, scale) for name, scale in scales.items()))
         text.plain(f"{typed.clean} → {typed.answer[:40]}", "prompt")
         with controls("changed"):
             _changed_field(run, board, scales)
-        if presenting() and scales:
-            text.plain(", ".join(changes.describe(name, scale) for name, scale in scales.items()))
         if idle := outside(circuit, scales):
             text.plain(f"Not in this circuit, and so without effect: {', '.join(idle)}.", "muted")
         if isinstance(circuit, Circuit):

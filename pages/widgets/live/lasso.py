@@ -68,7 +68,7 @@ def _find_diagram(run: Run, rows: np.ndarray) -> LassoView:
     from circuit_core.studies.selection import DiagramSearch, Selection
 
     search = DiagramSearch(live, Selection.of(run, rows))
-    work = f"A diagram takes a short descent on {counted(len(search.train), 'example')}."
+    work = "Their diagram takes a short descent through the model."
     _agree(run, live, "diagram", search.train, search.seconds(), work)
     group = remembered(
         run, "Finding their diagram", (view.get("rows"),), lambda: group_of_lasso(search.diagram(), run.examples)
@@ -93,6 +93,7 @@ def _show_diagram(run: Run, shown: LassoView) -> None:
         shown = replace(shown, at=pick_diagram_size(shown))
         download("SVG for a paper", "lasso.svg", lambda: DiagramFigure((shown,)).svg().encode())
         download("Its edges as CSV", "lasso.csv", lambda: to_csv(diagram_edge_table(shown)))
+        text.plain("The map is below.", "muted")
     width, height = window_size()
     show_diagram(run, [Side(shown, style.ACCENT)], width, max(420, height - 290), key="lasso-diagram")
 
