@@ -25,11 +25,11 @@ from pages.widgets.shell.view import pack_rows
 PAIRS = 9
 FIELDS = {"Clean prompt": "clean", "Corrupted prompt": "corrupted", "Answer": "answer", "Wrong answer": "wrong"}
 _WATCH_NEXT_TOKENS = """() => {
-  const tokens = () => document.querySelector(".outcome.after ol")?.textContent, before = tokens();
+  const changes = () => document.querySelector(".outcome.after")?.title, before = changes();
   window.nextTokensAfter = NaN;
   window.tokenWatcher?.disconnect();
   window.tokenWatcher = new MutationObserver(() => {
-    if (!tokens() || tokens() === before) return;
+    if (!changes() || changes() === before) return;
     tokenWatcher.disconnect();
     requestAnimationFrame(() => (window.nextTokensAfter = performance.now() - acted));
   });

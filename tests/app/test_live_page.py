@@ -171,6 +171,7 @@ def test_a_box_of_the_routed_diagram_is_switched_off_and_scaled_at_its_own_token
     assert decimal(off.before.metric) != decimal(off.after.metric)
     expect_card(tab, "before", off.before)
     expect_card(tab, "after", off.after)
+    expect(tab.page.locator(".outcome.after")).to_have_attribute("title", " off, ".join(sorted(keys)) + " off")
     assert {chip.get_attribute("data-member") for chip in tab.page.locator(".chip.off").all()} == set(keys)
 
     tab.after(lambda: tab.page.get_by_role("slider", name="Scale").press("End"))

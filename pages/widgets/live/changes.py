@@ -80,3 +80,7 @@ def start_with(circuit: str, names: Sequence[str]) -> None:
 
 def describe(name: str, scale: float) -> str:
     return f"{name} off" if scale == 0 else f"{name} × {scale:g}"
+
+
+def in_words(scales: Scales) -> str:
+    return ", ".join(describe(name, scale) for name, scale in scales.items())

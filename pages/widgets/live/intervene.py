@@ -201,7 +201,7 @@ def intervene_section(run: Run) -> None:
         width, height = window_size()
         board.draw(scales, round(_BESIDE_OUTCOMES * width) - 12, max(500, height - (240 if presenting() else 215)))
         if presenting() and scales:
-            text.plain("Changed: " + ", ".join(changes.describe(name, scale) for name, scale in scales.items()))
+            text.plain(f"Changed: {changes.in_words(scales)}")
         text.plain(f"{typed.clean} → {typed.answer[:40]}", "prompt")
         with controls("changed"):
             _changed_field(run, board, scales)

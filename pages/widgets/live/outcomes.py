@@ -1,6 +1,7 @@
 """Cards of what the model says under some conditions. The next tokens come at once, and the continuations after."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -8,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from circuit_core.queries.quantities import decimal, percent
 from circuit_core.store.run import Run
+from pages.widgets.live.changes import in_words
 from pages.widgets.live.form import METRICS
 from pages.widgets.live.work import remembered
 from pages.widgets.shell import text
@@ -47,8 +49,9 @@ class Card:
         if found.faithfulness is not None:
             about += f" · {percent(found.faithfulness)} faithful"
         whole = finished or len(self.generated) == GENERATED
+        changed = escape(in_words(self.condition.scales)) if self.style == "after" else ""
         self.place.html(
-            f"<section class='outcome {self.style}'>"
+            f"<section class='outcome {self.style}' title='{changed}'>"
             f"<header>{text.tag('h4', self.title, 'label')}{text.tag('b', decimal(found.metric))}</header>"
             f"{text.tag('small', about, 'muted')}<ol>{rows}</ol>"
             f"{text.tag('p', _visible(decode(self.generated)), '' if whole else 'growing')}</section>"
