@@ -18,7 +18,7 @@ from circuit_core.studies.live import CircuitMeasures, LiveRun
 from circuit_core.studies.small_circuits import small_circuits
 
 MOST_OUTSIDE = 48
-MOST_STEPS = 20  # at each size of a diagram's descent: a third of a study's, since someone is waiting
+MOST_STEPS = RefinementConfig().steps // 3  # of a diagram's descent, since someone is waiting
 _MOST_CHOOSING, _MOST_MEASURING = 24, 64  # examples
 
 
