@@ -104,7 +104,7 @@ def comparison_figure(
     if only is not None:
         caption = drawn_words(int(held[only].sum()), len(circuits[only]))
         return draw(graph, strokes, _legend(signed[only]), f"{caption}: {style.wrapped(names[only], 36, 1)}", look)
-    shared = np.count_nonzero(a.mask & b.mask)
+    shared = int(np.count_nonzero(a.mask & b.mask))
     counts = f"{shared:,} shared, {len(a) - shared:,} and {len(b) - shared:,} their own"
     caption = f"{drawn_words(len(edges), len(a) + len(b) - shared)} ({counts})"
     return draw(graph, strokes, (SHARED, *own), caption, look)

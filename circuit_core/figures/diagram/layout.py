@@ -57,7 +57,8 @@ def _across(plan: Plan, side: int, width: float) -> tuple[dict[int, float], list
 
 def _places(plan: Plan, side: int, lanes: dict[int, Rect], ends: dict[str, Rect], rise: float) -> dict[str, Rect]:
     """Each box's rectangle. `ends` are the logits and the tokens, by the keys of their members."""
-    top, slots, shelves = MARGIN + LOGITS_HEIGHT + rise, {}, []
+    slots: dict[str, Rect] = {}
+    top, shelves = MARGIN + LOGITS_HEIGHT + rise, []
     for row in reversed(plan.rows):
         tallest = max(plan.heights[key] for key in row)
         for role, keys in plan.slots(side, row).items():

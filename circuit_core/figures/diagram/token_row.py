@@ -74,7 +74,8 @@ class TokenRow:
 
     def placed(self, centres: list[float]) -> list[tuple[Token, float]]:
         """Each token that is drawn, with its centre. `centres` are the anchors'."""
-        placed, left = [], 0.0
+        placed: list[tuple[Token, float]] = []
+        left = 0.0
         for anchor, centre, words in zip(self.anchors, centres, self.between, strict=False):
             right = centre - anchor.width / 2
             shown = _folded(words, right - left - _BETWEEN + 0.01)

@@ -80,7 +80,7 @@ def _pool_weakest(jobs: dict[Member, str], links: list[Link]) -> None:
     for member, job in jobs.items():
         boxes[member.role, member.kind, job].append(member)
     shares = {key: strength(outputs_of(links, *members)) / (strength(links) or 1) for key, members in boxes.items()}
-    pools = defaultdict(list)
+    pools: dict[tuple[int, str], list[Member]] = defaultdict(list)
     for role, kind, job in sorted(shares, key=lambda key: (key[2] != "heads", shares[key])):
         crowded = len({(member.role, own) for member, own in jobs.items()}) > MOST_BOXES
         if job == "heads" or shares[role, kind, job] < (_SMALL if crowded else _TINY):
