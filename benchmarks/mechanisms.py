@@ -88,7 +88,7 @@ def describe(found: Judged) -> None:
 
 
 @app.command()
-def planted(seeds: int = 20, examples: int = 300, steps: int = 40) -> None:
+def planted(seeds: int = 20, examples: int = 200, steps: int = 24) -> None:
     rows = []
     for seed in range(seeds):
         copies = [planted_models.trained_copy(4 * seed + number) for number in range(3)]
@@ -150,7 +150,7 @@ def corruptions(prompts: int = 100, steps: int = 24) -> None:
 
 
 @app.command()
-def seeds(seeds: list[int], examples: int = 600, steps: int = 40) -> None:
+def seeds(seeds: list[int], examples: int = 600, steps: int = 24) -> None:
     demo = load_study("demo/all-tasks")
     for seed in seeds:
         data = {"sources": demo.data.sources, "examples": examples, "seed": seed}
