@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -109,5 +109,5 @@ class Vocabulary:
         return texts
 
     def _decode_after_text(self, ids: Sequence[int]) -> str:
-        anchored = self.tokenizer.decode([*self._anchors["a"], *ids], clean_up_tokenization_spaces=False)
-        return str(anchored).partition("a")[2]
+        decode, anchor = partial(self.tokenizer.decode, clean_up_tokenization_spaces=False), self._anchors["a"]
+        return str(decode([*anchor, *ids])).removeprefix(decode(list(anchor)))
