@@ -8,7 +8,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from benchmarks.app_driver import Tab, launch, serve
-from circuit_core.store.paths import BUNDLE
+from circuit_core import plots
+from circuit_core.store.paths import BUNDLE, SHIPPED
+from circuit_core.store.run import Run
 
 FOLDER = BUNDLE / "docs" / "images"
 WINDOW = {"width": 1600, "height": 900}
@@ -19,11 +21,12 @@ PAGES = {
     "circuits": "light",
     "generalization": "dark",
 }
-VIEWS = {"circuits": {"cluster": "C7", "node": "a9.h9"}}  # as in the tour
+VIEWS = {"circuits": {"cluster": "M2"}}  # as in the tour
 
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
+    plots.diagram(Run(SHIPPED / "demo/all-tasks", "demo/all-tasks"), "M2", edges=60).save(FOLDER / "diagram.svg")
     # An empty store, so that nobody's own runs, names or notes appear.
     with tempfile.TemporaryDirectory() as store, serve(Path(store)) as address, sync_playwright() as playwright:
         tab = Tab(launch(playwright).new_page(viewport=WINDOW), address)
