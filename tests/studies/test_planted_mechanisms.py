@@ -74,10 +74,11 @@ def test_two_planted_mechanisms_are_found_and_each_diagram_is_measured_as_drawn(
     changed.loc[changed.split == "test", ["answer", "wrong"]] = data[["wrong", "answer"]].rename(
         columns={"wrong": "answer", "answer": "wrong"}
     )
-    again = study(model, changed).results
-    assert [(each.clusters, each.edges) for each in again.mechanisms] == [
-        (each.clusters, each.edges) for each in results.mechanisms
-    ]
+    drawn = [each.circuit for each in Diagram.of(run, "mechanisms", 0).circuits]
+    second = study(model, changed)
+    again = second.results
+    assert [each.clusters for each in again.mechanisms] == [each.clusters for each in results.mechanisms]
+    assert [each.circuit for each in Diagram.of(second, "mechanisms", 0).circuits] == drawn
     assert again.verdict == "inconclusive" and again.mechanisms[0].faithfulness is None
 
 

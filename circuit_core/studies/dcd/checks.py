@@ -71,7 +71,8 @@ def _swaps(study: Context, main: Clustering, measured: Measured) -> list[Swap]:
             circuits += [Circuit(graph, tops[a] & tops[b]), Circuit(graph, traded)]
         effects = _faithfulness(study, "Swapping edges between circuits", rows, circuits).reshape(-1, 2)
         whole = faithfulness(measured.at(size)[:, main.labels[study.held_out] == a], *study.examples.ends(rows))
-        effects[np.reshape([not circuit.connected().mask.any() for circuit in circuits], (-1, 2))] = np.nan
+        is_empty = np.array([len(circuit.connected()) == 0 for circuit in circuits], dtype=bool)
+        effects[is_empty.reshape(-1, 2)] = np.nan
         whole[(measured.edges[:, measured.found.sizes.index(size)] == 0) | bool(study.no_gap)] = np.nan
         for b, (shared_only, swapped) in zip(others, effects, strict=True):
             values = {"own": whole[a], "shared_only": shared_only, "swapped": swapped, "other": whole[b]}
