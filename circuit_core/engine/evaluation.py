@@ -65,12 +65,3 @@ def evaluate_pairs(
                 values = [kl_divergence(model, batch.clean_log_probabilities, part) for part in parts]
                 divergences[cells] = to_numpy(torch.cat(values).clamp(min=0))
     return Evaluation(metrics[0], metrics[1], metrics[2:], *((divergences[2:], divergences[1]) if kl else ()))
-
-
-@plain_torch()
-@torch.no_grad()
-def next_tokens(model: Model, pair: Pair, circuits: Sequence[Circuit], count: int) -> list[list[tuple[int, float]]]:
-    """The likeliest tokens and their probabilities: in the clean run, the corrupted one, then each circuit's."""
-    streams = _final_streams(Batch(model, [pair]), [_wiring(model, circuit) for circuit in circuits])
-    probabilities, ids = model.logits(streams[:, 0]).softmax(dim=-1).topk(count)
-    return [list(zip(*run, strict=True)) for run in zip(ids.tolist(), to_numpy(probabilities).tolist(), strict=True)]

@@ -128,7 +128,7 @@ def test_a_model_of_32_layers_and_32_heads(new_tab, tmp_path, monkeypatch):
     "query",
     [
         {"method": "dcd-refined", "size": 0.05, "versus": "eap-ig:0"},
-        {"method": "random", "size": 0.001, "node": "a0.h0"},
+        {"method": "random", "size": 0.1, "node": "a0.h0"},
         {"method": "nothing", "cluster": "C99", "node": "x", "versus": "a:b", "edges": "-1", "size": "big"},
         {"run": "demo/ioi-variants", "method": "random", "section": "heads", "node": "a9.h9"},
         {"run": "demo/mixture", "section": "why", "node": "a9.h9"},
@@ -138,6 +138,12 @@ def test_any_link_shows_a_circuit(tab, query):
     tab.open("circuits", **query)
     assert not tab.problems()
     expect(facts(tab)).to_contain_text("With all")
+
+
+def test_an_empty_circuit_says_so_in_place_of_a_faithfulness(tab):
+    tab.open("circuits", method="random", size=0.001, node="a0.h0")
+    assert not tab.problems()
+    expect(facts(tab)).to_contain_text("the circuit is empty")
 
 
 def test_a_circuit_goes_out_comes_back_and_measures_the_same(tab, run, tmp_path):
