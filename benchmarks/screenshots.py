@@ -36,7 +36,7 @@ def main() -> None:
             if problems := tab.problems():
                 raise RuntimeError(problems)
             picture = Image.open(io.BytesIO(tab.page.screenshot())).convert("RGB")
-            picture.quantize(256, Image.Quantize.FASTOCTREE).save(FOLDER / f"{name}.png", optimize=True)
+            picture.save(FOLDER / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":
