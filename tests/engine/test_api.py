@@ -122,4 +122,6 @@ def test_a_run_describes_itself_briefly(store, name):
     assert all(len(text) < 1000 for text in (repr(run), repr(run.results), str(run.results), repr(run.manifest)))
     assert f"kind={run.config.kind!r}" in repr(run.results)
     run.name = "<script>"
-    assert f"<td>{len(run.circuit(0)):,}</td>" in run._repr_html_() and "<script>" not in run._repr_html_()
+    shown = run._repr_html_()
+    cell = f"{len(run.results.mechanisms[0].edges)} edges" if run.config.kind == "dcd" else f"{len(run.circuit(0)):,}"
+    assert f"<td>{cell}</td>" in shown and "<script>" not in shown
