@@ -26,7 +26,7 @@ VIEWS = {"circuits": {"cluster": "M2"}}  # as in the tour
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
-    plots.diagram(Run(SHIPPED / "demo/all-tasks", "demo/all-tasks"), "M2", edges=60).save(FOLDER / "diagram.svg")
+    plots.diagram(Run(SHIPPED / "demo/all-tasks", "demo/all-tasks"), "M2").save(FOLDER / "diagram.svg")
     # An empty store, so that nobody's own runs, names or notes appear.
     with tempfile.TemporaryDirectory() as store, serve(Path(store)) as address, sync_playwright() as playwright:
         tab = Tab(launch(playwright).new_page(viewport=WINDOW), address)
